@@ -1,0 +1,212 @@
+"""The commands. Each imports what it needs, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core.console import Notes, printable
+from ..core.errors import DataError, HeadwaterError, ModelError
+from .printing import print_export, print_scores
+from .startup import start_tensorflow
+
+_PATH = click.Path(path_type=Path)
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HeadwaterError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+def _remember_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> None:
+    context.meta["verbose"] = verbose or context.meta.get("verbose")
+
+
+_verbose = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember_verbose,
+    help="Show TensorFlow's own messages.",
+)
+_overrides = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Override a setting, as in training.epochs=5.",
+)
+
+
+def _overwrite(what: str) -> _Decorator:
+    return click.option("--overwrite", is_flag=True, help=f"Replace an existing {what}.")
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="headwater")
+@_verbose
+def main() -> None:
+    """Train TensorFlow models on tables, and export them as SavedModels that take raw columns."""
+
+
+@main.command()
+@click.argument("config", type=_PATH)
+@click.option(
+    "-o", "--output", type=_PATH, default="model", show_default=True, help="Model folder."
+)
+@_overrides
+@_overwrite("model")
+@_verbose
+def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: bool) -> None:
+    """Train the model in CONFIG and save it."""
+    from ..estimators.config import from_config
+    from ..estimators.fitting import fit
+    from ..estimators.folder import MODEL, save
+    from ..estimators.preparation import prepare, read_test
+
+    model = from_config(config, overrides)
+    MODEL.check(output, overwrite)
+    with model.locating():
+        plan = prepare(model, None, None, Notes())
+        test = read_test(plan)
+        start_tensorflow()
+        trained = fit(plan, ())
+    save(trained, output, overwrite)
+    click.echo(f"Saved the model to {output}", err=True)
+    # After a refit the model has trained on the validation rows, so their score would flatter it.
+    rows = plan.validation if test is None and not model.training.refit else test
+    if rows is not None:
+        click.echo(f"Scores on the {'validation' if test is None else 'test'} rows:", err=True)
+        print_scores(trained.evaluate(rows), trained.evaluate(rows, trivial=True), as_json=False)
+
+
+@main.command()
+@click.argument("model", type=_PATH)
+@click.argument("data", type=_PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_verbose
+def evaluate(model: Path, data: Path, as_json: bool) -> None:
+    """Score MODEL on DATA, beside the trivial baseline."""
+    from ..readers.files import read
+
+    table = read(data)
+    loaded = _load(model)
+    print_scores(loaded.evaluate(table), loaded.baseline(table), as_json)
+
+
+@main.command()
+@click.argument("model", type=_PATH)
+@click.argument("data", type=_PATH)
+@click.option("-o", "--output", type=_PATH, help="A .csv, .tsv, .parquet or .jsonl file.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA unchanged.")
+@_verbose
+def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...]) -> None:
+    """Predict each row of DATA, as CSV on standard output or into a file."""
+    from ..readers.files import read, write
+
+    table = read(data)
+    table.require(keep)
+    if output and output.exists() and output.samefile(data):
+        raise DataError(f"{output} is the input; write the predictions to another file")
+    predictions = _load(model).predict(table)
+    for position, name in enumerate(dict.fromkeys(keep)):
+        if name in predictions:
+            raise DataError(f"cannot keep {name!r}: the predictions have a column of that name")
+        predictions.insert(position, name, table.frame.iloc[:, table.positions[name]].array)
+    if output:
+        write(predictions, output)
+        click.echo(f"Wrote {len(predictions):,} predictions to {output}", err=True)
+    elif sys.stdout.isatty():
+        click.echo(printable(predictions.to_csv(index=False, lineterminator="\n")), nl=False)
+    else:
+        predictions.to_csv(sys.stdout.buffer, index=False)
+
+
+@main.command()
+@click.argument("model", type=_PATH)
+@click.option("-o", "--output", type=_PATH, required=True, help="The SavedModel's folder.")
+@click.option("--format", "form", type=click.Choice(["savedmodel"]), default="savedmodel")
+@click.option("--default-signature", metavar="NAME", help="Make this signature serving_default.")
+@_overwrite("export")
+@_verbose
+def export(
+    model: Path, output: Path, form: str, default_signature: str | None, overwrite: bool
+) -> None:
+    """Write MODEL as a SavedModel that takes raw columns."""
+    from ..export.saved_model import EXPORT
+
+    EXPORT.check(output, overwrite)
+    options = {"default_signature": default_signature, "overwrite": overwrite}
+    print_export(_load(model).export(output, form, **options))
+    click.echo(f"Exported to {output}", err=True)
+
+
+@main.command()
+@click.argument("data", type=_PATH)
+@click.option("--label", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option("-o", "--output", type=_PATH, help="The config to write; by default, print it.")
+@_overwrite("file")
+def init(data: Path, label: str, output: Path | None, overwrite: bool) -> None:
+    """Write a config for DATA, with the inferred types spelled out for editing."""
+    from ..core.atomic import writing_file
+    from ..estimators.starter import starter_config
+
+    if output and output.exists() and not overwrite:
+        raise ModelError(f"{output} exists; pass --overwrite to replace it")
+    if output and output.exists() and data.exists() and output.samefile(data):
+        raise DataError(f"{output} is the input; write the config to another file")
+    text = starter_config(data, label, os.path.relpath(data, output.parent if output else "."))
+    if output is None:
+        click.echo(text, nl=False)
+        return
+    with writing_file(output) as draft:
+        draft.write_text(text, "utf-8")
+    click.echo(f"Wrote {output}; next, run: headwater train {output}", err=True)
+
+
+@main.command()
+@click.argument("config", type=_PATH)
+@_overrides
+def check(config: Path, overrides: tuple[str, ...]) -> None:
+    """Check CONFIG against its data, and print it resolved."""
+    from ..core.document import dump
+    from ..estimators.config import from_config
+    from ..estimators.preparation import check_values, prepare, read_test
+
+    recipe = model = from_config(config, overrides)
+    if model.data.train is None:
+        click.echo("The config names no data, so only its keys and values were checked.", err=True)
+    else:
+        with model.locating():
+            plan = prepare(model, None, None, Notes())
+            check_values(plan, plan.train)
+            read_test(plan)
+        recipe = plan.recipe
+    click.echo(dump(recipe.to_config()), nl=False)
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of a config, for editors."""
+    from ..estimators.schema import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=2))
+
+
+def _load(path: Path) -> Any:
+    from ..estimators.config import load
+    from ..estimators.folder import MANIFEST
+
+    if (path / MANIFEST).is_file():  # a mistyped path should not wait for TensorFlow
+        start_tensorflow()
+    return load(path)

@@ -1,0 +1,47 @@
+"""Results as they appear on standard output."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from ..core.console import printable
+
+
+def print_scores(scores: Mapping[str, float], baseline: Mapping[str, float], as_json: bool) -> None:
+    """Metrics beside those of the best constant prediction."""
+    if as_json:
+        click.echo(json.dumps({**_defined(scores), "baseline": _defined(baseline)}))
+    else:
+        rows = [(name, _figure(value), _figure(baseline[name])) for name, value in scores.items()]
+        _print_table(("metric", "model", "baseline"), rows)
+
+
+def print_export(description: Mapping[str, Any]) -> None:
+    """The export's inputs, by column, and its signatures."""
+    inputs = description["inputs"].items()
+    _print_table(("column", "input", "dtype"), [(c, i["name"], i["dtype"]) for c, i in inputs])
+    click.echo()
+    signatures = description["signatures"].items()
+    _print_table(("signature", "outputs"), [(name, ", ".join(o)) for name, o in signatures])
+
+
+def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _figure(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:#.4g}"
+
+
+def _defined(scores: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: value if math.isfinite(value) else None for name, value in scores.items()}

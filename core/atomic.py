@@ -1,0 +1,99 @@
+"""Writes that either finish or leave the destination as it was."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import ModelError, listing
+
+
+@dataclass(frozen=True)
+class FolderKind:
+    """A kind of folder that Headwater writes, and so may replace."""
+
+    noun: str
+    marker: str
+    entries: frozenset[str]
+
+    def check(self, path: Path, overwrite: bool) -> None:
+        """Raise unless writing to `path` is possible and destroys nothing it should not."""
+        parent = next(folder for folder in path.absolute().parents if folder.exists())
+        if not (parent.is_dir() and os.access(parent, os.W_OK)):
+            raise ModelError(f"cannot write {path}: {parent} is not a writable folder")
+        if path.resolve() == Path.cwd():
+            raise ModelError(f"{path} is the working folder; give the {self.noun} its own")
+        if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+            return
+        if not (path / self.marker).is_file():
+            raise ModelError(
+                f"{path} exists and is not a Headwater {self.noun}; choose another path"
+            )
+        if not overwrite:
+            raise ModelError(
+                f"{path} already holds a {self.noun}; "
+                "pass --overwrite (overwrite=True in Python) to replace it"
+            )
+        names = (entry.name for entry in path.iterdir() if entry.name != ".DS_Store")
+        if foreign := sorted(set(names) - self.entries):
+            raise ModelError(
+                f"replacing {path} would delete {listing(foreign)}, which Headwater did not "
+                "write; move that away or choose another path"
+            )
+
+    @contextmanager
+    def writing(self, path: Path, overwrite: bool) -> Iterator[Path]:
+        """Give an empty folder that takes the place of `path` if the block succeeds."""
+        self.check(path, overwrite)
+        with _beside(path) as (draft, target):
+            draft.mkdir()
+            yield draft
+            _flush(draft)
+            self.check(path, overwrite)
+            # A folder cannot be renamed over another. The old one waits outside the scratch
+            # folder, so that no failure from here on deletes it.
+            previous = draft.parent.with_suffix(".previous")
+            if target.exists():
+                target.rename(previous)
+            try:
+                draft.rename(target)
+            except BaseException:
+                if previous.exists():
+                    previous.rename(target)
+                raise
+            shutil.rmtree(previous, ignore_errors=True)
+
+
+@contextmanager
+def writing_file(path: Path) -> Iterator[Path]:
+    """Give a path to write to, whose file takes the place of `path` if the block succeeds."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        yield path  # a pipe or a device must be written to, not replaced
+        return
+    with _beside(path) as (draft, target):
+        yield draft
+        _flush(draft)
+        draft.replace(target)
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A draft path on the same file system as `path`, and `path` with its links followed."""
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".partial", f".{target.name}.", target.parent) as scratch:
+            yield Path(scratch) / path.name, target
+    except OSError as error:
+        raise ModelError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _flush(path: Path) -> None:
+    for file in filter(Path.is_file, (path, *path.rglob("*"))):
+        with file.open("rb+") as stream:
+            os.fsync(stream.fileno())

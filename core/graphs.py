@@ -1,0 +1,20 @@
+"""Small pieces of graph building that several folders share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .lazy import Tensor, tf
+
+
+def traced(function: Callable[..., Any], *specs: Any) -> Any:
+    """`function` as a plain graph over tensors like `specs`."""
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+
+def refuse(wrong: Tensor, names: Sequence[str], expected: str) -> Any:
+    """An op that fails if any `[batch, columns]` cell is `wrong`, and names those columns."""
+    columns = tf.reduce_any(wrong, axis=0)
+    message = [f"Expected {expected} for:", tf.where(columns, list(names), "")]
+    return tf.raw_ops.Assert(condition=~tf.reduce_any(columns), data=message, summarize=len(names))

@@ -1,0 +1,26 @@
+"""TensorFlow and Keras, imported on first use, so that declarations load without them."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, TypeAlias
+
+Tensor: TypeAlias = Any
+Tensors: TypeAlias = dict[str, Tensor]
+
+
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        # Tools that inspect a module's globals probe for dunder names; that is not a use.
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        value = getattr(importlib.import_module(self._name), attribute)
+        setattr(self, attribute, value)
+        return value
+
+
+tf: Any = _LazyModule("tensorflow")
+keras: Any = _LazyModule("keras")

@@ -1,0 +1,78 @@
+"""Estimators from configs and from model folders."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core.document import COMMAND_LINE, Document
+from ..core.errors import ConfigError, quote
+from ..core.settings import reject_unknown_keys
+from .estimator import Estimator
+from .folder import CONFIG, Saved
+from .recipe import SHARED_KEYS, located_in
+
+
+def from_config(
+    config: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[str] = ()
+) -> Estimator:
+    """An untrained model from a YAML file or a dict. `overrides` are `KEY=VALUE`, as in `--set`."""
+    if isinstance(config, Mapping):
+        document, base = Document(_copied(config)), Path()
+    else:
+        path = Path(config).expanduser()
+        document, base = Document.read(path), path.parent
+    for assignment in overrides:
+        document.set(assignment)
+    values = {key: value for key, value in document.values.items() if value is not None}
+    try:
+        reject_unknown_keys(values, ["estimator", *SHARED_KEYS])
+    except ConfigError as error:
+        raise ConfigError(error.problem, error.path, document.place(error.path)) from None
+    if isinstance(values.get("data"), Mapping):
+        values["data"] = {
+            key: _absolute(file, Path() if document.place(("data", key)) == COMMAND_LINE else base)
+            for key, file in values["data"].items()
+        }
+    own = _estimator_block(values.pop("estimator", {}), document)
+    document.values.setdefault("estimator", {})
+    with located_in(document):
+        model = Estimator.parse({**own, **values})
+    model._document = document
+    return model
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """The trained model in a folder that `save` or `headwater train` wrote."""
+    saved = Saved.open(Path(path).expanduser())
+    model = from_config(saved.path / CONFIG)
+    model._trained = saved.restore(copy.copy(model))
+    return model
+
+
+def _estimator_block(block: Any, document: Document) -> Mapping[str, Any]:
+    if isinstance(block, str):
+        return {"type": block}
+    path, problem = ("estimator",), f"expected a type's name or a mapping, found {quote(block)}"
+    if isinstance(block, Mapping):
+        misplaced = [key for key in block if key in SHARED_KEYS]
+        if not misplaced:
+            return block
+        path, problem = (*path, misplaced[0]), "this key belongs at the top, beside `estimator`"
+    raise ConfigError(problem, path, document.place(path))
+
+
+def _absolute(file: Any, base: Path) -> Any:
+    if not isinstance(file, str | os.PathLike):
+        return file
+    return str((base / Path(file).expanduser()).absolute())
+
+
+def _copied(value: Any) -> Any:
+    """The containers copied, so that overrides leave the caller's dict alone."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value

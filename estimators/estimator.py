@@ -1,0 +1,109 @@
+"""What a user does with a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import pandas as pd
+from pydantic import PrivateAttr
+
+from ..core.console import Notes
+from ..core.errors import ModelError
+from ..export import saved_model
+from ..readers.files import Data, read
+from . import folder
+from .fitting import fit
+from .preparation import prepare
+from .recipe import Recipe
+from .trained import Trained
+
+
+class Estimator(Recipe):
+    """A model. Its settings never change; `fit` gives it, or replaces, what it has learned."""
+
+    registry: ClassVar[dict[str, Any]] = {}
+
+    _trained: Trained | None = PrivateAttr(default=None)
+
+    @classmethod
+    def default_type(cls) -> str:
+        return "dnn"
+
+    def fit(
+        self,
+        train: Data | None = None,
+        validation: Data | None = None,
+        *,
+        callbacks: Sequence[Any] = (),
+        verbose: bool = True,
+    ) -> Self:
+        """Train from scratch on DataFrames or files; by default, those under `data`.
+
+        `callbacks` are Keras callbacks. Choices and progress go to standard error.
+        """
+        with self.locating():
+            self._trained = fit(prepare(self, train, validation, Notes(verbose)), callbacks)
+        return self
+
+    def evaluate(self, data: Data) -> dict[str, float]:
+        """The loss and the head's metrics, exact and weighted."""
+        return self.trained.evaluate(read(data))
+
+    def baseline(self, data: Data) -> dict[str, float]:
+        """What `evaluate` gives for the best constant prediction from the training rows."""
+        return self.trained.evaluate(read(data), trivial=True)
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """A row of predictions for each row of `data`, in its order and with its index."""
+        table = read(data)
+        index = data.index if isinstance(data, pd.DataFrame) else None
+        return pd.DataFrame(self.trained.predict(table), index=index, copy=False)
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a model folder, whole or not at all. `headwater.load` reads it."""
+        folder.save(self.trained, Path(path).expanduser(), overwrite)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        format: Literal["savedmodel"] = "savedmodel",
+        *,
+        default_signature: str | None = None,
+        overwrite: bool = False,
+    ) -> dict[str, Any]:
+        """Write a SavedModel that takes raw columns. Gives its inputs and signatures."""
+        if format != "savedmodel":
+            raise ModelError(f"expected the format 'savedmodel', found {format!r}")
+        return saved_model.write(
+            self.trained, Path(path).expanduser(), default_signature, overwrite
+        )
+
+    @property
+    def trained(self) -> Trained:
+        """Everything that `fit` learned."""
+        if (trained := self._trained) is None:
+            raise ModelError("this model is not trained; call `fit` or use `headwater.load`")
+        return trained
+
+    @property
+    def network(self) -> Any:
+        """The `keras.Model` from encoded columns to logits."""
+        return self.trained.network
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The settings that training used, with every inferred choice spelled out."""
+        return self.trained.recipe.to_config()
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The loss and validation metrics of each epoch."""
+        return pd.DataFrame(self.trained.history).set_index("epoch")
+
+    @property
+    def notes(self) -> list[str]:
+        """The choices that `fit` made and printed."""
+        return list(self.trained.notes)

@@ -1,0 +1,111 @@
+"""The model folder. It holds YAML, JSON and plain arrays, so reading it runs no code."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..core.atomic import FolderKind
+from ..core.document import dump
+from ..core.errors import ModelError
+from ..core.keras_objects import revive
+from ..feature_columns.transform import Transform
+from .recipe import Recipe
+from .trained import Trained
+
+FORMAT_VERSION = 1
+
+MANIFEST, CONFIG = "headwater.json", "config.yaml"
+_STATISTICS, _WEIGHTS, _HISTORY = "statistics.json", "weights.npz", "history.json"
+_CONTENTS = (CONFIG, _STATISTICS, _WEIGHTS, _HISTORY)
+
+MODEL = FolderKind("model", MANIFEST, frozenset((MANIFEST, *_CONTENTS)))
+
+
+def save(trained: Trained, path: Path, overwrite: bool) -> None:
+    """Write the folder, whole or not at all."""
+    config = trained.recipe.to_config()
+    revive(config["estimator"].get("body"))  # better an error now than a folder that cannot load
+    statistics = {
+        "features": {name: c.statistics for name, c in trained.transform.features.items()},
+        "head": trained.head.statistics,
+    }
+    history = [{k: None if math.isnan(v) else v for k, v in row.items()} for row in trained.history]
+    with MODEL.writing(path, overwrite) as draft:
+        (draft / CONFIG).write_text(dump(config), "utf-8")
+        (draft / _STATISTICS).write_text(json.dumps(statistics, default=_plain))
+        (draft / _HISTORY).write_text(json.dumps(history))
+        np.savez(draft / _WEIGHTS, *(variable.numpy() for variable in trained.network.weights))
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "headwater_version": version("headwater"),
+            "notes": trained.notes,
+            "sha256": {name: _digest(draft / name) for name in _CONTENTS},
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=2))
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A model folder whose files are all there and unchanged."""
+
+    path: Path
+    notes: list[str]
+
+    @classmethod
+    def open(cls, path: Path) -> Saved:
+        """Check the folder. This needs no TensorFlow."""
+        if not (path / MANIFEST).is_file():
+            found = "no such folder" if not path.exists() else f"it has no {MANIFEST}"
+            raise ModelError(f"{path} is not a Headwater model: {found}")
+        try:
+            manifest = json.loads((path / MANIFEST).read_bytes())
+            if (found := manifest["format_version"]) > FORMAT_VERSION:
+                raise ModelError(
+                    f"{path} has format version {found}, and this Headwater reads up to "
+                    f"{FORMAT_VERSION}; upgrade Headwater"
+                )
+            for name in _CONTENTS:
+                if not (path / name).is_file() or _digest(path / name) != manifest["sha256"][name]:
+                    raise ModelError(f"{path} is damaged: {name} is missing or was changed")
+            return cls(path, manifest["notes"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise ModelError(f"{path} is damaged: cannot read {MANIFEST} ({error!r})") from None
+
+    def restore(self, recipe: Recipe) -> Trained:
+        """The trained model, given the recipe in this folder's config."""
+        statistics = json.loads((self.path / _STATISTICS).read_bytes())
+        learned = statistics["features"]
+        transform = Transform({n: c.knowing(learned[n]) for n, c in recipe.features.items()})
+        head = recipe.head.knowing(statistics["head"])
+        trained = Trained.untrained(recipe, transform, head, self.notes)
+        with np.load(self.path / _WEIGHTS, allow_pickle=False) as arrays:
+            weights = list(arrays.values())
+        if [w.shape for w in weights] != [tuple(v.shape) for v in trained.network.weights]:
+            raise ModelError(f"{self.path}: the weights do not fit the network in {CONFIG}")
+        trained.network.set_weights(weights)
+        trained.history = [
+            {name: math.nan if value is None else value for name, value in row.items()}
+            for row in json.loads((self.path / _HISTORY).read_bytes())
+        ]
+        return trained
+
+
+def _plain(value: Any) -> Any:
+    return value.to_pylist() if isinstance(value, pa.Array) else value.tolist()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        if path.name == _WEIGHTS:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+        # Git on Windows changes line endings, which changes no meaning.
+        return hashlib.sha256(stream.read().replace(b"\r\n", b"\n")).hexdigest()

@@ -1,0 +1,159 @@
+"""What an estimator declares, and the few methods by which estimators differ."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import PrivateAttr, field_validator
+
+from ..core.component import Component
+from ..core.document import Document
+from ..core.errors import ConfigError
+from ..core.lazy import Tensor, Tensors, keras
+from ..core.settings import Settings, Text
+from ..feature_columns.column import AnyColumn
+from ..heads.head import AnyHead, Head
+from ..networks.layout import Layout
+from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
+from ..training.settings import Training
+from ..training.step import GradientStep, Group, Step
+
+LARGE_TABLE_ROWS = 10_000
+
+
+class DataFiles(Settings):
+    """Paths are relative to the config file; those given with `--set`, to the working folder."""
+
+    train: str | None = None
+    """The rows to learn from."""
+    validation: str | None = None
+    """The rows that decide when to stop; by default some of the training rows."""
+    test: str | None = None
+    """Rows that `headwater train` evaluates when training ends."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: Any) -> Any:
+        return value.__fspath__() if hasattr(value, "__fspath__") else value
+
+
+class Recipe(Component):
+    """In YAML the fields of this class stand at the top, and a subclass's under `estimator`."""
+
+    default_optimizer: ClassVar[Optimizer] = Adam()
+
+    data: DataFiles = DataFiles()
+    """Where the rows are. Optional in Python, where `fit` can take them."""
+    features: dict[Text, AnyColumn] = {}
+    """Features by name. `age: numeric` is short for `age: {type: numeric}`."""
+    other_columns: Literal["infer", "ignore"] | None = None
+    """What becomes of columns that no feature reads: `ignore` with `features`, else `infer`."""
+    ignore: list[Text] = []
+    """Columns that are never inferred as features."""
+    head: AnyHead
+    """What to predict."""
+    training: Training = Training()
+    """How to train."""
+
+    _document: Document = PrivateAttr(default_factory=Document)
+
+    @abstractmethod
+    def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
+        """Wire Keras layers from the encoded inputs to one logit for each entry of `prior`."""
+
+    def build(self, layout: Layout, head: Head) -> Any:
+        """The `keras.Model` from encoded inputs to logits."""
+        from ..networks.towers import inputs_of
+
+        inputs = inputs_of(layout)
+        return keras.Model(inputs, self.logits(inputs, layout, head.prior), name=self.type)
+
+    def planned(self, rows: int, validating: bool) -> Self:
+        """A copy with each `auto` decided for this many training rows."""
+        batch_size = self.training.batch_size
+        if batch_size == "auto":
+            batch_size = 2 ** int(np.clip(round(math.log2(math.sqrt(rows))), 4, 10))
+        defaults = {
+            "epochs": 100 if validating and self.training.stopping else 20,
+            "optimizer": self.default_optimizer,
+        }
+        chosen = {
+            key: value for key, value in defaults.items() if getattr(self.training, key) == "auto"
+        }
+        return self.replace(
+            training=self.training.replace(batch_size=min(batch_size, rows), **chosen)
+        )
+
+    def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
+        """The optimizer of a trainable variable, and the name of the part that it serves."""
+        main, for_tables = self.training.optimizer, self.training.embedding_optimizer
+        assert isinstance(main, Optimizer), "the recipe is planned first"
+        if variable.name == "table" and for_tables != "auto":
+            return "embedding tables", for_tables
+        if variable.name == "table" and variable.shape[0] > LARGE_TABLE_ROWS and not main.sparse:
+            return "large embedding tables", RowwiseAdagrad()
+        return "weights", main
+
+    def build_optimizer(self, part: str, optimizer: Optimizer, progress: Tensor) -> Any:
+        """The Keras optimizer for one part."""
+        return optimizer.build(progress)
+
+    def step(self, network: Any, head: Head, progress: Tensor) -> Step:
+        """The update that the loop repeats."""
+        parts: dict[str, tuple[Optimizer, list[Any]]] = {}
+        # Last layers first, so that the optimizer which callbacks see is the main one.
+        for variable in reversed(network.trainable_variables):
+            part, optimizer = self.optimizer_for(variable)
+            parts.setdefault(part, (optimizer, []))[1].append(variable)
+        groups = [
+            Group(
+                part, self.build_optimizer(part, optimizer, progress), variables, optimizer.sparse
+            )
+            for part, (optimizer, variables) in parts.items()
+        ]
+        network.optimizer = groups[0].optimizer
+
+        def losses(batch: Any) -> Tensor:
+            return head.weighted_losses(batch["targets"], network(batch["inputs"], training=True))
+
+        return GradientStep(network, losses, groups)
+
+    def to_config(self) -> dict[str, Any]:
+        """The settings, laid out as in YAML."""
+        own = _without_none(self.model_dump(mode="json"))
+        shared = {key: own.pop(key) for key in SHARED_KEYS if key in own}
+        return {"data": shared.pop("data"), "estimator": own, **shared}
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Add the file and line to any config error raised inside."""
+        with located_in(self._document):
+            yield
+
+
+SHARED_KEYS = [key for key in Recipe.model_fields if key != "type"]
+
+
+@contextmanager
+def located_in(document: Document) -> Iterator[None]:
+    """Restate config errors in the document's terms: its key path, its file and its line."""
+    try:
+        yield
+    except ConfigError as error:
+        if error.place or not document.values:
+            raise
+        path = error.path
+        if path and path[0] not in SHARED_KEYS:
+            path = ("estimator", *path)
+        raise ConfigError(error.problem, path, document.place(path)) from None
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
+    return [_without_none(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,68 @@
+"""What training leaves behind."""
+
+from __future__ import annotations
+
+import math
+import random
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..core.console import Notes
+from ..core.lazy import Tensors
+from ..export.served import Served
+from ..feature_columns.transform import Transform
+from ..heads.head import Head
+from ..readers.table import Table
+from .preparation import usable_rows
+from .recipe import Recipe
+
+
+@dataclass
+class Trained(Served):
+    """A resolved recipe with its learned columns, head and network."""
+
+    recipe: Recipe
+    notes: list[str]
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    @classmethod
+    def untrained(
+        cls, recipe: Recipe, transform: Transform, head: Head, notes: list[str]
+    ) -> Trained:
+        """With a new network, whose weights follow from the seed."""
+        # Keras layers draw their seeds from `random`; the caller gets its state back.
+        state = random.getstate()
+        random.seed(recipe.training.seed)
+        try:
+            return cls(transform, recipe.build(transform.layout, head), head, recipe, notes)
+        finally:
+            random.setstate(state)
+
+    @property
+    def parameter_count(self) -> int:
+        """How many trainable weights the network has."""
+        return sum(math.prod(variable.shape) for variable in self.network.trainable_variables)
+
+    def observe(self, inputs: Tensors) -> None:
+        """Show a chunk of training rows to the layers that count ids."""
+        for layer in self._lookups():
+            layer.observe(np.asarray(inputs["ids"]))
+
+    def settle(self) -> None:
+        """Ready the network for rows that training did not see."""
+        for layer in self._lookups():
+            layer.settle()
+
+    def evaluate(self, table: Table, trivial: bool = False) -> dict[str, float]:
+        """The head's metrics for the network or, if `trivial`, for the head's prior."""
+        table = usable_rows(self.head, table, Notes(verbose=not trivial))
+        if trivial:
+            return self.head.evaluate(table, np.tile(self.head.prior, (len(table), 1)))
+        return self.head.evaluate(table, self.logits(self.transform.encode(table)))
+
+    def _lookups(self) -> list[Any]:
+        from ..networks.lookups import Lookup
+
+        return [layer for layer in self.network.layers if isinstance(layer, Lookup)]

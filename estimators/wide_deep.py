@@ -1,0 +1,57 @@
+"""Wide and deep (Cheng and others, 2016)."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from ..core.errors import ConfigError, quote, suggest
+from ..core.lazy import Tensor, Tensors, keras
+from ..core.settings import Text
+from ..networks.layout import Layout
+from ..training.optimizers import AnyOptimizer, Ftrl, Optimizer
+from .dnn import DNN
+from .linear import LINEAR_PART, Penalised
+
+Names = Annotated[list[Text], Field(min_length=1)]
+
+
+class WideDeep(Penalised, DNN):
+    """The sum of a linear model and a `dnn`, each with its own optimizer."""
+
+    type: Literal["wide_deep"] = "wide_deep"
+    wide: Names | None = None
+    """The linear part's features; by default all."""
+    deep: Names | None = None
+    """The network's features; by default all but the crosses."""
+    wide_optimizer: AnyOptimizer = Ftrl(learning_rate=0.05)
+    """The linear part's optimizer. `training.optimizer` is the network's."""
+
+    @property
+    def linear_optimizer(self) -> Optimizer:
+        return self.wide_optimizer
+
+    def planned(self, rows: int, validating: bool) -> Self:
+        names = list(self.features)
+        uncrossed = [name for name in names if self.features[name].reads != "ids"]
+        parts = {"wide": self.wide or names, "deep": self.deep or uncrossed or names}
+        for part, chosen in parts.items():
+            for position, name in enumerate(chosen):
+                if name not in names:
+                    problem = f"there is no feature {quote(name)}; {suggest(name, names)}"
+                    raise ConfigError(problem, (part, position))
+        return super().planned(rows, validating).replace(**parts)
+
+    def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
+        from ..networks.towers import linear_terms
+
+        deep = super().logits(inputs, layout.only(self.deep or ()), prior)
+        wide = linear_terms(inputs, layout.only(self.wide or ()), len(prior), self.l2)
+        return keras.layers.Add(name="wide_and_deep")([deep, *wide])
+
+    def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
+        if variable.path.startswith("linear_"):
+            return LINEAR_PART, self.wide_optimizer
+        return super().optimizer_for(variable)

@@ -1,0 +1,1 @@
+"""SavedModels that take raw columns and need only TensorFlow."""

@@ -1,0 +1,67 @@
+"""Numbers, cut into ranges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..core.component import Statistics
+from ..core.errors import ConfigError
+from ..core.lazy import Tensor, tf
+from ..networks.layout import MISSING, RESERVED
+from .column import Encoder, IdColumn, SourceColumn
+
+
+class Bucketized(IdColumn, SourceColumn):
+    """The range that a number falls in. A boundary belongs to the range above it."""
+
+    reads = "numbers"
+
+    type: Literal["bucketized"] = "bucketized"
+    boundaries: Annotated[list[float], Field(min_length=1)] | None = None
+    """Increasing cut points; by default quantiles of the training rows."""
+    buckets: Annotated[int, Field(ge=2, le=100_000)] | None = None
+    """How many quantile ranges to make, without `boundaries`; by default 10."""
+
+    @model_validator(mode="after")
+    def _boundaries_increase(self) -> Self:
+        if self.boundaries and self.buckets:
+            raise ConfigError("give `boundaries` or `buckets`, not both", ("buckets",))
+        for low, high in pairwise(self.boundaries or ()):
+            if low >= high:
+                problem = f"expected increasing numbers, found {low:g} before {high:g}"
+                raise ConfigError(problem, ("boundaries",))
+        return self
+
+    def learn(self, values: np.ndarray) -> Statistics:
+        if self.boundaries:
+            return {"boundaries": self.boundaries}
+        ordered = np.sort(values[~np.isnan(values)])
+        if not len(ordered):
+            return {"boundaries": []}
+        buckets = self.buckets or 10
+        cuts = ordered[np.arange(1, buckets) * len(ordered) // buckets]
+        # A cut at the minimum would leave a range empty; the next value sets the minimum apart.
+        above_minimum = ordered[ordered > ordered[0]][:1]
+        return {"boundaries": np.unique(np.maximum(cuts, above_minimum[:, None]))}
+
+    @property
+    def id_count(self) -> int:
+        return len(self.statistics["boundaries"]) + 1
+
+    @classmethod
+    def encoder(cls, columns: Sequence[Self]) -> Encoder:
+        padded = np.full((len(columns), max(column.id_count for column in columns)), np.inf)
+        for row, column in zip(padded, columns, strict=True):
+            row[: column.id_count - 1] = column.statistics["boundaries"]
+        boundaries = tf.constant(padded)
+
+        def encode(values: Tensor, which: Tensor) -> Tensor:
+            found = tf.searchsorted(tf.gather(boundaries, which), tf.transpose(values), "right")
+            return tf.where(tf.math.is_nan(values), MISSING, tf.transpose(found) + RESERVED)
+
+        return encode

@@ -1,0 +1,51 @@
+"""One spelling for each category, in core TensorFlow ops so that exports agree with training."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.lazy import Tensor, tf
+from ..readers.cells import BOOLEAN
+from .decomposition import decomposer
+
+_WHOLE_FLOAT = r"(-?\d+)\.0+"
+_UNTIDY = rf"\C*[^ -~]\C*| \C*|\C* |{_WHOLE_FLOAT}|{BOOLEAN}"
+
+
+def to_tensor(strings: pa.Array) -> Tensor:
+    """An Arrow array of strings as a tensor."""
+    return tf.constant(strings.cast(pa.large_binary()).to_numpy(zero_copy_only=False), tf.string)
+
+
+def canonical(strings: Tensor) -> Tensor:
+    """Trim spaces, spell `7.0` as `7` and `TRUE` as `true`, and decompose accents (NFD)."""
+    untidy = tf.strings.regex_full_match(strings, _UNTIDY)
+
+    def tidy_some() -> Tensor:
+        places = tf.where(untidy)
+        return tf.tensor_scatter_nd_update(strings, places, _tidy()(tf.gather_nd(strings, places)))
+
+    return tf.cond(tf.reduce_any(untidy), tidy_some, lambda: strings)
+
+
+@functools.cache
+def _tidy() -> Any:
+    with tf.init_scope():
+        decompose = decomposer()
+
+    def tidy(strings: Tensor) -> Tensor:
+        strings = tf.strings.regex_replace(strings, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+        strings = tf.strings.regex_replace(strings, f"^{_WHOLE_FLOAT}$", r"\1")
+        is_boolean = tf.strings.regex_full_match(strings, BOOLEAN)
+        return decompose(tf.where(is_boolean, tf.strings.lower(strings), strings))
+
+    # Kept out of line, its many ops cost nothing in a call whose strings are already tidy.
+    return tf.function(
+        tidy,
+        input_signature=[tf.TensorSpec([None], tf.string)],
+        autograph=False,
+        experimental_attributes={"_noinline": True},
+    )

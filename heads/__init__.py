@@ -1,0 +1,9 @@
+"""Heads. A head owns its label: encoding, logit width, loss, predictions and metrics."""
+
+from .binary import Binary
+from .head import Head
+from .inferred import Inferred
+from .multiclass import Multiclass
+from .regression import Regression
+
+__all__ = ["Binary", "Head", "Inferred", "Multiclass", "Regression"]

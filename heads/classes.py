@@ -1,0 +1,77 @@
+"""Class labels: which values are one class, and how a class is given back."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.errors import DataError, quote
+from ..readers.cells import BOOLEAN, CODE, MISSING_NUMBER, NUMBER, holds_numbers
+from ..readers.table import Table
+
+Class = str | int | float | bool
+
+MAX_CLASSES = 100_000
+
+
+def class_key(value: Class) -> Class:
+    """Equal for all spellings of a class: `1`, `1.0` and `"1"`, or `True` and `"true"`."""
+    text = unicodedata.normalize("NFC", str(value).strip())
+    if re.fullmatch(BOOLEAN, text):
+        return text.lower()
+    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,30})", text, re.ASCII):
+        return int(text)
+    if re.fullmatch(NUMBER, text, re.ASCII) and not re.fullmatch(CODE, text):
+        return float(text)
+    return text
+
+
+def has_class(table: Table, label: str) -> np.ndarray:
+    """Which rows have a class. Among numbers or booleans, words such as `NA` mean none."""
+    strings = table.strings(label)
+    words = [word.strip() for word in strings.distinct.to_pylist()]
+    vague = np.array([bool(re.fullmatch(MISSING_NUMBER, word)) for word in words], bool)
+    rest = [word for word, is_vague in zip(words, vague, strict=True) if not is_vague]
+    if rest and all(re.fullmatch(f"{NUMBER}|{BOOLEAN}", word) for word in rest):
+        return ~vague[strings.codes]
+    return np.array([word != "" for word in words], bool)[strings.codes]
+
+
+def classes_of(table: Table, label: str) -> list[Class]:
+    """The classes in a column, sorted, in the type that the user gave them."""
+    strings = table.strings(label)
+    used = np.flatnonzero(strings.counts())
+    if len(used) > MAX_CLASSES:
+        problem = f"expected at most {MAX_CLASSES:,} classes, found {len(used):,}"
+        raise DataError(f"{table.origin}, column {quote(label)}: {problem}")
+    if holds_numbers(array := table.array(label)):
+        values = array.unique().to_pylist()
+        values = [value if isinstance(value, int) else float(value) for value in values]
+    else:
+        values = [word.strip() for word in strings.distinct.take(used).to_pylist()]
+        values = values if table.typed else _typed(values)
+    by_key = {class_key(value): value for value in sorted(values, reverse=True)}
+    if all(not isinstance(key, str) for key in by_key):
+        return [by_key[key] for key in sorted(by_key)]
+    return sorted(by_key.values())
+
+
+def class_ids(table: Table, label: str, classes: Sequence[Class]) -> np.ndarray:
+    """Each row's position in `classes`, or -1."""
+    strings = table.strings(label)
+    position = {class_key(value): i for i, value in enumerate(classes)}
+    ids = [position.get(class_key(word), -1) for word in strings.distinct.to_pylist()]
+    return np.array(ids, np.int32)[strings.codes]
+
+
+def _typed(words: list[str]) -> list[Class]:
+    """Cells of a text file as numbers or booleans, if those are written back the same way."""
+    if set(words) <= {"True", "False"}:
+        return [word == "True" for word in words]
+    keys = [class_key(word) for word in words]
+    same_kind = {type(key) for key in keys} in ({int}, {float})
+    exact = same_kind and [str(key) for key in keys] == words
+    return keys if exact and all(abs(float(key)) < 2**63 for key in keys) else [*words]

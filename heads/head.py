@@ -1,0 +1,144 @@
+"""What every head offers."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from ..core.component import AnyOf, Learner, Statistics
+from ..core.errors import DataError
+from ..core.lazy import Tensor, Tensors, tf
+from ..core.settings import Text
+from ..readers.table import Table
+
+Arrays = dict[str, np.ndarray]
+
+
+class Head(Learner):
+    """Turns a label into targets, and a network's logits into losses and predictions."""
+
+    registry: ClassVar[dict[str, Any]] = {}
+
+    higher_is_better: ClassVar[Mapping[str, bool]] = {}
+    """The head's metrics beside `loss`, each with its direction."""
+
+    label: Text
+    """The column to predict. Rows without it are left out, and counted."""
+    weight: Text | None = None
+    """A column of row weights, for the loss and the metrics. Weight 0 drops a row."""
+
+    @classmethod
+    def default_type(cls) -> str:
+        return "inferred"
+
+    def resolve(self, table: Table) -> Head:
+        """This head with the choices that depend on the data made."""
+        return self
+
+    def columns(self) -> list[str]:
+        """The table's columns that the head reads."""
+        return [self.label] if self.weight is None else [self.label, self.weight]
+
+    def labelled(self, table: Table) -> np.ndarray:
+        """Which rows have a label."""
+        return ~np.isnan(table.numbers(self.label))
+
+    def row_weights(self, table: Table) -> np.ndarray:
+        """The user's weight for each row."""
+        if self.weight is None:
+            return np.ones(len(table))
+        weights = table.numbers(self.weight)
+        table.reject(self.weight, ~(weights >= 0), "a weight of 0 or more")
+        return weights
+
+    def strata(self, table: Table) -> np.ndarray | None:
+        """Groups that a random split should keep in proportion."""
+        return None
+
+    def learn(self, train: Table, whole: Table) -> Statistics:
+        """Statistics of the training rows. `whole` adds the held-out rows, for their classes."""
+        return {}
+
+    def describe(self) -> str:
+        """One line for the user, once learned."""
+        return self.type
+
+    @property
+    @abstractmethod
+    def prior(self) -> np.ndarray:
+        """The best logits without any feature: the initial bias, and the trivial baseline."""
+
+    @property
+    def loss_unit(self) -> float:
+        """What `losses` is multiplied by to be in the label's own units."""
+        return 1.0
+
+    @property
+    def directions(self) -> dict[str, bool]:
+        """Every metric's name, and whether higher is better."""
+        return {"loss": False, **self.higher_is_better}
+
+    @abstractmethod
+    def encode(self, table: Table) -> np.ndarray:
+        """Each row's label as the float32 or int32 that `losses` takes."""
+
+    def loss_weights(self, table: Table, labels: np.ndarray) -> np.ndarray:
+        """Each row's weight in the loss."""
+        return self.row_weights(table)
+
+    @abstractmethod
+    def losses(self, labels: Tensor, logits: Tensor) -> Tensor:
+        """Each row's loss: `[batch]`."""
+
+    @abstractmethod
+    def outputs(self, logits: Tensor) -> Tensors:
+        """The numbers from which predictions, metrics and the export's outputs are made."""
+
+    def served(self, outputs: Tensors) -> Tensors:
+        """What the export returns: `prediction`, and whatever else the head has."""
+        return outputs
+
+    def table_columns(self, outputs: Arrays) -> Mapping[str, Any]:
+        """What `predict` returns."""
+        return {"prediction": outputs["prediction"]}
+
+    def example_signatures(self, outputs: Tensors) -> dict[str, Tensors]:
+        """The outputs of the signatures that `tf.estimator` exports had, by signature."""
+        return {"predict": self.served(outputs)}
+
+    def metrics(self, table: Table, labels: np.ndarray, outputs: Arrays) -> dict[str, float]:
+        """The metrics beside `loss`, NaN where the rows leave one undefined."""
+        return {}
+
+    def targets(self, table: Table) -> Arrays:
+        """What training gathers for each row. Weights have mean 1, so their unit is moot."""
+        labels = self.encode(table)
+        weights = self.loss_weights(table, labels)
+        return {"label": labels, "weight": (weights / weights.mean()).astype(np.float32)}
+
+    def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:
+        """What training averages: `[batch]`."""
+        return self.losses(targets["label"], logits) * targets["weight"]
+
+    def evaluate(self, table: Table, logits: np.ndarray) -> dict[str, float]:
+        """The loss and the metrics over all rows at once, so no batch size changes them."""
+        targets, tensor = self.targets(table), tf.constant(logits, tf.float32)
+        losses = self.weighted_losses(tf.nest.map_structure(tf.constant, targets), tensor)
+        outputs = {name: np.asarray(value) for name, value in self.outputs(tensor).items()}
+        scores = self.metrics(table, targets["label"], outputs)
+        scores = {"loss": np.mean(np.asarray(losses), dtype=np.float64) * self.loss_unit, **scores}
+        return {name: float(value) for name, value in scores.items()}
+
+
+def single(logits: Tensor) -> Tensor:
+    """`[batch]` from `[batch]` or `[batch, 1]`. Any other shape would broadcast, silently."""
+    logits = tf.convert_to_tensor(logits)
+    if list(logits.shape[1:]) not in ([], [1]):
+        raise DataError(f"expected logits of shape [batch] or [batch, 1], found {logits.shape}")
+    return tf.reshape(logits, [-1])
+
+
+AnyHead = Annotated[Head, AnyOf(Head)]

@@ -1,0 +1,1 @@
+"""Files and DataFrames to tables of numbers and strings."""

@@ -1,0 +1,148 @@
+"""Rows from a DataFrame or a file, read as the model's schema asks and never by a guess."""
+
+from __future__ import annotations
+
+import copy
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ..core.errors import DataError, listing, quote, suggest
+from .cells import Strings, holds_numbers, parse_numbers, to_arrow, to_strings
+
+
+class Table:
+    """A read-only view of some rows. Views of one frame share the work of converting it.
+
+    `typed` is false for formats such as CSV, in which every cell is text.
+    """
+
+    def __init__(
+        self, frame: pd.DataFrame, origin: str = "the DataFrame", typed: bool = True
+    ) -> None:
+        self.frame, self.origin, self.typed = frame, origin, typed
+        names = [str(name) for name in frame.columns.tolist()]
+        self.positions = {name: position for position, name in enumerate(names)}
+        if len(self.positions) < len(names):
+            repeated = [name for name, count in Counter(names).items() if count > 1]
+            raise DataError(f"{origin}: more than one column is named {listing(repeated)}")
+        self._rows: np.ndarray | None = None
+        self._arrays: dict[str, pa.Array] = {}
+        self._strings: dict[str, Strings] = {}
+
+    def __len__(self) -> int:
+        return len(self.frame if self._rows is None else self._rows)
+
+    def take(self, rows: np.ndarray) -> Table:
+        """A view of the rows at these positions. Errors still name rows of the original."""
+        view = copy.copy(self)
+        view._rows = rows if self._rows is None else self._rows[rows]
+        return view
+
+    def where(self, keep: np.ndarray) -> Table:
+        """A view of the rows for which `keep` is true."""
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def require(self, names: Iterable[str]) -> None:
+        """Raise unless the table has all of these columns."""
+        absent = [name for name in dict.fromkeys(names) if name not in self.positions]
+        if len(absent) == 1:
+            hint = suggest(absent[0], self.positions)
+            raise DataError(f"{self.origin} has no column {quote(absent[0])}; {hint}")
+        if absent:
+            found = listing(self.positions)
+            raise DataError(f"{self.origin} has no columns {listing(absent)}; found {found}")
+
+    def array(self, name: str) -> pa.Array:
+        """A column in its own type."""
+        whole = self._array(name)
+        return whole if self._rows is None else whole.take(self._rows)
+
+    def strings(self, name: str) -> Strings:
+        """A column as text."""
+        if name not in self._strings:
+            array = self._array(name)
+            try:
+                self._strings[name] = to_strings(array)
+            except pa.ArrowException:
+                problem = f"expected single values, found {array.type}"
+                raise DataError(f"{self.origin}, column {quote(name)}: {problem}") from None
+        strings = self._strings[name]
+        return strings if self._rows is None else strings.take(self._rows)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as finite float64 values, with NaN for missing."""
+        if holds_numbers(self._array(name)):
+            floats = self.array(name).cast(pa.float64(), safe=False)
+            values = floats.to_numpy(zero_copy_only=False)
+        else:
+            strings = self.strings(name)
+            distinct, is_word = parse_numbers(strings.distinct)
+            if is_word.any():
+                self.reject(name, is_word[strings.codes], "a number")
+            values = distinct[strings.codes]
+        self.reject(name, np.isinf(values), "a finite number")
+        return values
+
+    def reject(self, name: str, wrong: np.ndarray, expected: str) -> None:
+        """Raise if any row is `wrong`, naming the first and counting the rest."""
+        if not wrong.any():
+            return
+        first, others = int(wrong.argmax()), int(wrong.sum()) - 1
+        found = self.array(name)[first].as_py()
+        more = f" (and {others:,} more rows)" if others else ""
+        raise DataError(
+            f"{self.origin}, {self._row_name(first)}, column {quote(name)}: expected {expected}, "
+            f"found {'nothing' if found in (None, '') else quote(found)}{more}"
+        )
+
+    def plain_cells(self, numeric: Sequence[str], text: Sequence[str]) -> tuple[Any, Any] | None:
+        """A few rows as one float matrix and one string matrix, without going through Arrow.
+
+        Gives None unless every cell needs no conversion to speak of.
+        """
+        cells = self.frame.to_numpy(dtype=object)
+        if self._rows is not None:
+            cells = cells[self._rows]
+        numbers = cells[:, [self.positions[name] for name in numeric]]
+        words = cells[:, [self.positions[name] for name in text]]
+        if not {int, float, bool}.issuperset(map(type, numbers.flat)):
+            return None
+        for index, cell in enumerate(words.flat):
+            if type(cell) is int:
+                words.flat[index] = str(cell)
+            elif cell is None or cell is pd.NA or (type(cell) is float and cell != cell):
+                words.flat[index] = ""
+            elif type(cell) is not str:
+                return None
+        return numbers.astype(np.float64), words
+
+    def _array(self, name: str) -> pa.Array:
+        if name not in self._arrays:
+            self.require([name])
+            self._arrays[name] = to_arrow(self.frame[self.frame.columns[self.positions[name]]])
+        return self._arrays[name]
+
+    def _row_name(self, row: int) -> str:
+        position = row if self._rows is None else int(self._rows[row])
+        index = self.frame.index
+        # Readers of files name their index "line" or "row".
+        unit = index.name if index.name in ("line", "row") else "index"
+        return f"{unit} {index[position]}"
+
+
+def concatenate(tables: Sequence[Table], names: Iterable[str]) -> Table:
+    """The named columns of several tables, one below the other. Unlike types meet as text."""
+    columns = {}
+    for name in names:
+        parts = [table.array(name) for table in tables]
+        if len({part.type for part in parts}) > 1:
+            strings = [table.strings(name) for table in tables]
+            parts = [column.distinct.take(column.codes) for column in strings]
+        columns[name] = pd.arrays.ArrowExtensionArray(pa.chunked_array(parts))
+    origin = " and ".join(table.origin for table in tables)
+    return Table(pd.DataFrame(columns), origin, tables[0].typed)

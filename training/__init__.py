@@ -1,0 +1,1 @@
+"""The one compiled loop, and what surrounds it: batches, optimizers, splits and stopping."""

@@ -1,0 +1,67 @@
+"""The one loop: many steps in a call, gathering batches from tensors on the device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..core.console import Notes
+from ..core.errors import TrainingError
+from ..core.lazy import Tensor, tf
+from .step import Step
+
+
+class Loop:
+    """Runs a range of a chunk's steps in one `tf.function`.
+
+    The range is an argument, so calls of any length share one compilation and give the same
+    weights.
+    """
+
+    def __init__(self, step: Step, progress: Tensor, jit_compile: bool | str, notes: Notes) -> None:
+        self.step, self.progress, self.notes = step, progress, notes
+        self.insist, self.compiled = jit_compile is True, jit_compile is not False
+        self.function = self._function()
+        self._has_run = False
+
+    def run(self, tensors: Any, rows: Tensor, steps: range, pace: np.ndarray) -> float:
+        """Take `steps` and give the sum of their rows' losses.
+
+        `pace` holds lines as rows of (origin, slope); the run's progress at step `i` is the
+        highest `origin + slope * i`.
+        """
+        arguments = tensors, rows, tf.constant([steps.start, steps.stop]), tf.constant(pace)
+        try:
+            total = float(self.function(*arguments))
+        except tf.errors.ResourceExhaustedError:
+            raise TrainingError("out of memory; lower `batch_size` or the model's size") from None
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError) as error:
+            if self._has_run or not self.compiled:
+                raise
+            reason = next((line for line in error.message.splitlines() if "XLA" in line), "")[:300]
+            if self.insist:
+                raise TrainingError(
+                    f"jit_compile is true, but XLA refused the step: {reason}"
+                ) from None
+            self.notes.add(f"XLA refused the step, so it runs as a plain graph: {reason}")
+            self.compiled = False
+            self.function = self._function()
+            return self.run(tensors, rows, steps, pace)
+        self._has_run = True
+        return total
+
+    def _function(self) -> Any:
+        return tf.function(self._steps, jit_compile=self.compiled, autograph=False)
+
+    def _steps(self, tensors: Any, rows: Tensor, span: Tensor, pace: Tensor) -> Tensor:
+        def body(i: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+            lines = tf.unstack(pace[:, 0] + pace[:, 1] * tf.cast(i, pace.dtype))
+            self.progress.assign(tf.cast(tf.minimum(tf.maximum(*lines), 1.0), tf.float32))
+            chosen = tf.gather(rows, i)  # [batch]
+            index = tf.maximum(chosen, -1 - chosen)
+            batch = tf.nest.map_structure(lambda tensor: tf.gather(tensor, index), tensors)
+            return i + 1, total + self.step(batch, tf.cast(chosen >= 0, tf.float32))
+
+        stop = span[1]
+        return tf.while_loop(lambda i, _: i < stop, body, (span[0], 0.0), parallel_iterations=1)[1]

@@ -1,0 +1,56 @@
+"""The `training` block."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..core.settings import Auto, Count, Fraction, NonNegative, Positive, Settings
+from .optimizers import AnyOptimizer
+from .split import Split
+
+
+class EarlyStopping(Settings):
+    """Stops when the validation score stalls. The weights of the best epoch are the ones kept."""
+
+    metric: str = "loss"
+    """The validation metric that decides."""
+    patience: Count = 10
+    """How many epochs may pass without a new best."""
+    min_delta: NonNegative = 0.0
+    """A smaller gain does not restart the patience."""
+
+
+class Training(Settings):
+    """How to train. The run prints and saves what each `auto` became."""
+
+    epochs: Auto | Count = "auto"
+    """The most passes over the training rows."""
+    max_seconds: Positive | None = None
+    """A time limit for `fit`. Schedules fit the nearer limit, so such runs vary."""
+    batch_size: Auto | Count = "auto"
+    """Rows in a step."""
+    optimizer: Auto | AnyOptimizer = "auto"
+    """The optimizer; by default the estimator's choice."""
+    embedding_optimizer: Auto | AnyOptimizer = "auto"
+    """The optimizer of embedding tables; by default `rowwise_adagrad` for those over 10,000 rows."""
+    validation_fraction: Fraction = 0.1
+    """The share of rows held out when no validation data is given. 0 trains on every row."""
+    split: Split = Split()
+    """Which rows are held out."""
+    early_stopping: EarlyStopping | bool = EarlyStopping()
+    """`false` trains for every epoch and keeps the last weights."""
+    refit: bool = False
+    """Train once more, on the validation rows too, for the number of epochs found best."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    """Decides the split, the initial weights, the order of rows and dropout."""
+    jit_compile: Literal["auto"] | bool = "auto"
+    """`auto` uses XLA unless the step cannot compile; `true` insists."""
+
+    @property
+    def stopping(self) -> EarlyStopping | None:
+        """`early_stopping`, with `true` and `false` spelled out."""
+        if isinstance(self.early_stopping, bool):
+            return EarlyStopping() if self.early_stopping else None
+        return self.early_stopping
