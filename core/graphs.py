@@ -13,6 +13,15 @@ def traced(function: Callable[..., Any], *specs: Any) -> Any:
     return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
+def materialised(tensor: Tensor) -> Tensor:
+    """`tensor`, which XLA must then compute whole and not fuse into what reads it."""
+    if tf.__internal__.get_enclosing_xla_context() is None:
+        return tensor
+    from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
+
+    return tf.grad_pass_through(lambda x: optimization_barrier(x)[0])(tensor)
+
+
 def refuse(wrong: Tensor, names: Sequence[str], expected: str) -> Any:
     """An op that fails if any `[batch, columns]` cell is `wrong`, and names those columns."""
     columns = tf.reduce_any(wrong, axis=0)

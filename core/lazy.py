@@ -15,7 +15,7 @@ class _LazyModule:
 
     def __getattr__(self, attribute: str) -> Any:
         # Tools that inspect a module's globals probe for dunder names; that is not a use.
-        if attribute.startswith("__"):
+        if attribute.startswith("__") and attribute != "__internal__":
             raise AttributeError(attribute)
         value = getattr(importlib.import_module(self._name), attribute)
         setattr(self, attribute, value)

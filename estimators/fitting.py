@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from ..core.errors import ConfigError
@@ -51,26 +54,16 @@ def _on_all_rows(plan: Plan, epochs: int) -> Plan:
 def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Trained, int]:
     """One run. Gives the model and the epoch that its weights are from."""
     recipe, head, training, notes = plan.recipe, plan.head, plan.recipe.training, plan.notes
-    transform = Transform(learn(recipe.features, plan.train))
-    inputs = transform.encode(plan.train)
-    tensors = {
-        "inputs": inputs,
-        "targets": tf.nest.map_structure(tf.constant, head.targets(plan.train)),
-    }
-    trained = Trained.untrained(recipe, transform, head, notes.lines)
-    trained.observe(inputs)
-
-    progress = tf.Variable(0.0, trainable=False)
-    step = recipe.step(trained.network, head, progress)
+    trained, loop, feed = _set_up(plan)
     epochs, batch_size = int(training.epochs), int(training.batch_size)
     notes.add(
         f"Training {recipe.type} ({trained.parameter_count:,} weights) for at most {epochs:,} "
-        f"epochs in batches of {batch_size:,}: {step.describe()}"
+        f"epochs in batches of {batch_size:,}: {loop.step.describe()}"
     )
     trainer = Trainer(
         trained.network,
-        Loop(step, progress, training.jit_compile, notes),
-        InMemory(tensors, len(plan.train), batch_size, training.seed),
+        loop,
+        feed,
         epochs,
         trained.settle,
         deadline=deadline,
@@ -83,7 +76,7 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     del trained.network.optimizer  # its slots are as large as the weights, or larger
 
     path = "compiled by XLA" if trainer.loop.compiled else "as a plain graph, without XLA"
-    device = "GPU" if "GPU" in progress.device else "CPU"
+    device = "GPU" if "GPU" in loop.progress.device else "CPU"
     seconds, last = time.perf_counter() - plan.started, len(trainer.history)
     ending = f"; {reason}" if reason else ""
     notes.add(f"Trained {last:,} epochs in {seconds:.1f} s on the {device}, {path}{ending}")
@@ -96,6 +89,44 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     return trained, best.epoch
 
 
+def _set_up(plan: Plan) -> tuple[Trained, Loop, InMemory]:
+    """Encode the rows on one thread while the step is traced and compiled on another."""
+    recipe, head, training, rows = plan.recipe, plan.head, plan.recipe.training, len(plan.train)
+    with _no_collection(), ThreadPoolExecutor(1) as background:
+        transform = Transform(learn(recipe.features, plan.train))
+        encoding = background.submit(transform.encode, plan.train)
+        trained = Trained.untrained(recipe, transform, head, plan.notes.lines)
+        progress = tf.Variable(0.0, trainable=False)
+        step = recipe.step(trained.network, head, progress)
+        observing = background.submit(lambda: trained.observe(encoding.result()))
+
+        targets = tf.nest.map_structure(tf.constant, head.targets(plan.train))
+        inputs = {
+            key: tf.TensorSpec((rows, *like.shape[1:]), like.dtype)
+            for key, like in trained.network.input.items()
+        }
+        feed = InMemory(
+            {"inputs": inputs, "targets": targets}, rows, int(training.batch_size), training.seed
+        )
+        loop = Loop(step, progress, training.jit_compile, plan.notes)
+        loop.compile(feed.tensors, tf.TensorSpec((feed.steps_per_epoch, feed.batch_size), tf.int32))
+        observing.result()
+    feed.tensors["inputs"] = encoding.result()
+    return trained, loop, feed
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Tracing makes enough objects to set off a full collection, which takes longer than it."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def _add_validation(trainer: Trainer, trained: Trained, plan: Plan) -> None:
     if (table := plan.validation) is None:
         return
@@ -104,6 +135,6 @@ def _add_validation(trainer: Trainer, trained: Trained, plan: Plan) -> None:
     if not (rule := plan.recipe.training.stopping):
         return
     if rule.metric != "loss" and math.isnan(trained.evaluate(table, trivial=True)[rule.metric]):
-        problem = f"{rule.metric} is undefined on the {len(table):,} validation rows, whose labels are all alike"
+        problem = f"{rule.metric} is undefined: all {len(table):,} validation rows have one label"
         raise ConfigError(problem, ("training", "early_stopping", "metric"))
     trainer.best = Best(rule, plan.head.directions[rule.metric], trained.network.weights)

@@ -111,9 +111,7 @@ class Recipe(Component):
             part, optimizer = self.optimizer_for(variable)
             parts.setdefault(part, (optimizer, []))[1].append(variable)
         groups = [
-            Group(
-                part, self.build_optimizer(part, optimizer, progress), variables, optimizer.sparse
-            )
+            Group(part, optimizer, self.build_optimizer(part, optimizer, progress), variables)
             for part, (optimizer, variables) in parts.items()
         ]
         network.optimizer = groups[0].optimizer

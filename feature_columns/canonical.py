@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..core.lazy import Tensor, tf
-from ..readers.cells import BOOLEAN
+from ..readers.cells import BOOLEAN, Strings
 from .decomposition import decomposer
 
 _WHOLE_FLOAT = r"(-?\d+)\.0+"
@@ -18,6 +18,13 @@ _UNTIDY = rf"\C*[^ -~]\C*| \C*|\C* |{_WHOLE_FLOAT}|{BOOLEAN}"
 def to_tensor(strings: pa.Array) -> Tensor:
     """An Arrow array of strings as a tensor."""
     return tf.constant(strings.cast(pa.large_binary()).to_numpy(zero_copy_only=False), tf.string)
+
+
+def canonical_distinct(column: Strings) -> Tensor:
+    """A column's distinct values in canonical form."""
+    if "canonical" not in column.memo:
+        column.memo["canonical"] = canonical(to_tensor(column.distinct))
+    return column.memo["canonical"]
 
 
 def canonical(strings: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,11 +16,11 @@ from ..core.graphs import refuse
 from ..core.lazy import Tensor, Tensors, tf
 from ..networks.layout import Ids, Layout, Slot
 from ..readers.table import Table
-from .canonical import canonical, to_tensor
+from .canonical import canonical, canonical_distinct
 from .column import Column, Encoder
 from .sources import sources_of, with_helpers
 
-_BLOCK_CELLS = 1 << 17  # large tables are encoded in blocks that stay in the cache
+_BLOCK_CELLS = 1 << 16  # large tables are encoded in blocks that stay in the cache
 
 
 @dataclass(frozen=True)
@@ -102,13 +103,13 @@ class Transform:
         table.require([*self.sources["numbers"], *self.sources["strings"]])
 
         def encode(group: _Group) -> Tensor:
-            by_block = _string_blocks if group.first.reads == "strings" else _number_blocks
-            encoded = _fill(len(table), len(group.columns), by_block(group, table))
+            in_bulk = _encode_strings if group.first.reads == "strings" else _encode_numbers
+            encoded = in_bulk(group, table)
             if not np.min(encoded, initial=0) >= (0 if encoded.dtype == np.int32 else -np.inf):
                 wrong = np.asarray(_invalid(encoded, group))
                 for mask, (name, column) in zip(wrong.T, group.columns.items(), strict=True):
                     table.reject(column.inputs(name)[0], mask, column.expects)
-            return tf.convert_to_tensor(encoded)
+            return tf.experimental.dlpack.from_dlpack(encoded.__dlpack__())
 
         return self._assemble(encode)
 
@@ -126,40 +127,43 @@ class Transform:
         return {key: tf.concat(tensors, 1) for key, tensors in parts.items()}
 
 
-def _number_blocks(group: _Group, table: Table) -> Callable[[slice], np.ndarray]:
-    columns = [table.numbers(source) for (source,) in group.inputs]
+def _encode_numbers(group: _Group, table: Table) -> np.ndarray:
+    columns = [table.narrow_numbers(source) for (source,) in group.inputs]
+    encoded = _allocate(len(table), group)
+    for rows in _blocks(encoded):
+        values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float64)
+        encoded[rows] = group.encode(tf.constant(values), group.which)
+    return encoded
 
-    def block(rows: slice) -> np.ndarray:
-        values = np.stack([column[rows] for column in columns], axis=1)
-        return np.asarray(group.encode(tf.constant(values), group.which))
 
-    return block
-
-
-def _string_blocks(group: _Group, table: Table) -> Callable[[slice], np.ndarray]:
+def _encode_strings(group: _Group, table: Table) -> np.ndarray:
     columns = [table.strings(source) for (source,) in group.inputs]
     sizes = [len(column.distinct) for column in columns]
-    distinct = canonical(to_tensor(pa.concat_arrays([column.distinct for column in columns])))
-    encoded = np.asarray(group.encode(distinct, np.repeat(group.which, sizes)))
-    each = np.split(encoded, np.cumsum(sizes)[:-1])
+    distinct = tf.concat([canonical_distinct(column) for column in columns], axis=0)
+    features = np.asarray(group.encode(distinct, np.repeat(group.which, sizes)))
+    by_column = np.split(features, np.cumsum(sizes)[:-1])
+    encoded = _allocate(len(table), group)
+    for rows in _blocks(encoded):
+        block = np.empty_like(np.swapaxes(encoded[rows], 0, 1), order="C")
+        for out, its_features, column in zip(block, by_column, columns, strict=True):
+            its_features.take(column.codes[rows], axis=0, out=out, mode="clip")
+        encoded[rows] = np.swapaxes(block, 0, 1)
+    return encoded
 
-    def block(rows: slice) -> np.ndarray:
-        taken = [
-            e.take(column.codes[rows], axis=0) for e, column in zip(each, columns, strict=True)
-        ]
-        return np.swapaxes(np.stack(taken), 0, 1)
 
-    return block
+def _allocate(rows: int, group: _Group) -> np.ndarray:
+    """An array for a group's features, aligned so that TensorFlow can take it without a copy."""
+    slot, shape = group.first.slot, (rows, len(group.columns))
+    shape, dtype = (
+        (shape, np.int32) if isinstance(slot, Ids) else ((*shape, slot.width), np.float32)
+    )
+    spare = np.empty(math.prod(shape) + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
-def _fill(rows: int, columns: int, block: Callable[[slice], np.ndarray]) -> np.ndarray:
-    step = max(_BLOCK_CELLS // columns, 4096)
-    first = block(slice(0, step))
-    whole = np.empty((rows, *first.shape[1:]), first.dtype)
-    whole[:step] = first
-    for start in range(step, rows, step):
-        whole[start : start + step] = block(slice(start, start + step))
-    return whole
+def _blocks(encoded: np.ndarray) -> list[slice]:
+    step = max(_BLOCK_CELLS // encoded.shape[1], 4096)
+    return [slice(start, start + step) for start in range(0, len(encoded), step)]
 
 
 def _invalid(encoded: Tensor, group: _Group) -> Tensor:

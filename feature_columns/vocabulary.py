@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..core.lazy import Tensor, tf
 from ..readers.cells import Strings
-from .canonical import canonical, to_tensor
+from .canonical import canonical_distinct
 
 
 def fingerprint(strings: Tensor) -> Tensor:
@@ -20,7 +20,7 @@ def fingerprint(strings: Tensor) -> Tensor:
 
 def most_frequent(values: Strings, min_count: int, limit: int | None) -> tuple[pa.Array, Any]:
     """The values worth an id, with their fingerprints. Row order and dtype do not matter."""
-    tidy = canonical(to_tensor(values.distinct))
+    tidy = canonical_distinct(values)
     keys = np.asarray(fingerprint(tidy))
     counts = np.where(np.asarray(tidy == ""), 0, values.counts())
     order = np.argsort(keys)

@@ -117,11 +117,13 @@ class Head(Learner):
         """What training gathers for each row. Weights have mean 1, so their unit is moot."""
         labels = self.encode(table)
         weights = self.loss_weights(table, labels)
+        if weights.min() == weights.max():
+            return {"label": labels}
         return {"label": labels, "weight": (weights / weights.mean()).astype(np.float32)}
 
     def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:
         """What training averages: `[batch]`."""
-        return self.losses(targets["label"], logits) * targets["weight"]
+        return self.losses(targets["label"], logits) * targets.get("weight", 1.0)
 
     def evaluate(self, table: Table, logits: np.ndarray) -> dict[str, float]:
         """The loss and the metrics over all rows at once, so no batch size changes them."""

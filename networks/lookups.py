@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
+from ..core.graphs import materialised, traced
 from ..core.lazy import Tensor, tf
 
 
@@ -76,17 +77,15 @@ class Embeddings(Lookup):
     ) -> None:
         super().__init__(positions, sizes, **kwargs)
         self.width, self.l2 = width, l2
-        # NumPy fills a large table several times faster than TensorFlow does.
-        values = np.random.default_rng(random.getrandbits(64)).random((sum(sizes), width), "f")
-        values -= 0.5
-        values *= 2 * spread
-        self.table = self.add_weight(values.shape, lambda *_, **__: values, name="table")
+        initializer = _uniform(spread) if spread else "zeros"
+        self.table = self.add_weight((sum(sizes), width), initializer, name="table")
         if l2:
             self.rows_seen = self.add_weight((), "zeros", trainable=False, name="rows_seen")
 
     def call(self, ids: Tensor, training: bool = False) -> Tensor:
         rows = self.rows(ids)
-        vectors = tf.gather(self.table.value, rows)  # [batch, columns, width]
+        # Fused with the reshape, XLA's CPU gather copies one float at a time.
+        vectors = materialised(tf.gather(self.table.value, rows))  # [batch, columns, width]
         if training and self.l2:
             # Each use of a row pays its share of the penalty, so a step reads no other row.
             share = self.rows_seen.value / tf.gather(self.counts.value, rows)
@@ -126,3 +125,18 @@ class OneHot(Lookup):
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (input_shape[0], int(self.bounds[-1]))
+
+
+def _uniform(spread: float) -> Callable[..., Tensor]:
+    """As a graph this fills one buffer. Run eagerly, it would make three the size of the table."""
+    seed = [random.getrandbits(31), 0]
+
+    def initializer(shape: tuple[int, ...], dtype: Any = None) -> Tensor:
+        def draw(seed: Tensor) -> Tensor:
+            return tf.random.stateless_uniform(shape, seed, -spread, spread)
+
+        if shape[0] < 10_000:
+            return draw(seed)
+        return traced(draw, tf.TensorSpec([2], tf.int32))(tf.constant(seed))
+
+    return initializer

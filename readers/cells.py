@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ class Strings:
 
     distinct: pa.Array
     codes: np.ndarray
+    memo: dict[str, Any] = field(default_factory=dict)
+    """What others computed from `distinct`."""
 
     def counts(self) -> np.ndarray:
         """How many rows hold each distinct value. Some may have none."""
@@ -32,7 +34,7 @@ class Strings:
 
     def take(self, rows: np.ndarray) -> Strings:
         """Some of the rows, with the same dictionary."""
-        return Strings(self.distinct, self.codes[rows])
+        return Strings(self.distinct, self.codes[rows], self.memo)
 
 
 def to_arrow(column: pd.Series) -> pa.Array:
@@ -55,7 +57,7 @@ def to_strings(array: pa.Array) -> Strings:
     if codes.null_count:
         codes = codes.fill_null(len(distinct))
         distinct = pa.concat_arrays([distinct, pa.array([""], distinct.type)])
-    return Strings(distinct, codes.to_numpy())
+    return Strings(distinct, codes.to_numpy().astype(np.min_scalar_type(len(distinct))))
 
 
 def holds_numbers(array: pa.Array) -> bool:

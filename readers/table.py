@@ -76,9 +76,15 @@ class Table:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as finite float64 values, with NaN for missing."""
-        if holds_numbers(self._array(name)):
-            floats = self.array(name).cast(pa.float64(), safe=False)
-            values = floats.to_numpy(zero_copy_only=False)
+        return self.narrow_numbers(name).astype(np.float64, copy=False)
+
+    def narrow_numbers(self, name: str) -> np.ndarray:
+        """As `numbers`, but in the column's own NumPy type, so usually without a copy."""
+        if holds_numbers(array := self._array(name)):
+            if not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+                array = array.cast(pa.float64(), safe=False)
+            values = array.to_numpy(zero_copy_only=False)
+            values = values if self._rows is None else values[self._rows]
         else:
             strings = self.strings(name)
             distinct, is_word = parse_numbers(strings.distinct)

@@ -33,8 +33,7 @@ class Clock:
         """Which of a chunk's remaining steps to take now, and the `pace` for `Loop.run`."""
         self._called = time.perf_counter()
         seconds = min(_CALL_SECONDS, self.deadline - self._called)
-        # The first call compiles, and the second measures.
-        count = int(seconds / self._step_seconds) if self._step_seconds else 1 + 3 * (self.step > 0)
+        count = int(seconds / self._step_seconds) if self._step_seconds else 2
         now, per_step = self._by_time()
         pace = [
             [(self.step - start) / self.total_steps, 1 / self.total_steps],
@@ -44,15 +43,9 @@ class Clock:
 
     def advance(self, steps: int) -> None:
         """Record the end of a call."""
-        now = time.perf_counter()
-        if self.step:
-            self._step_seconds = (now - self._called) / steps
-        else:
-            self._origin = now  # schedules start when compilation ends
+        self._step_seconds = (time.perf_counter() - self._called) / steps
         self.step += steps
 
     def _by_time(self) -> tuple[float, float]:
-        if not self.step:
-            return 0.0, 0.0
         budget = max(self.deadline - self._origin, 1e-9)
         return (time.perf_counter() - self._origin) / budget, (self._step_seconds or 0) / budget

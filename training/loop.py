@@ -23,38 +23,42 @@ class Loop:
         self.step, self.progress, self.notes = step, progress, notes
         self.insist, self.compiled = jit_compile is True, jit_compile is not False
         self.function = self._function()
-        self._has_run = False
+
+    def compile(self, tensors: Any, rows: Any) -> None:
+        """Compile for chunks of these shapes, before there is data to fill them."""
+        blank = tf.nest.map_structure(
+            lambda like: tf.raw_ops.Empty(shape=like.shape, dtype=like.dtype), (tensors, rows)
+        )
+        try:
+            self.run(*blank, range(0), np.zeros((2, 2)))
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError) as error:
+            if not self.compiled:
+                raise
+            reason = next((line for line in error.message.splitlines() if "XLA" in line), "")[:300]
+            if self.insist:
+                raise TrainingError(f"XLA cannot compile the step: {reason}") from None
+            self.notes.add(f"XLA cannot compile the step, so it runs as a plain graph: {reason}")
+            self.compiled = False
+            self.function = self._function()
 
     def run(self, tensors: Any, rows: Tensor, steps: range, pace: np.ndarray) -> float:
         """Take `steps` and give the sum of their rows' losses.
 
-        `pace` holds lines as rows of (origin, slope); the run's progress at step `i` is the
-        highest `origin + slope * i`.
+        `pace` holds two lines as rows of (origin, slope); the run's progress at step `i` is the
+        higher `origin + slope * i`.
         """
-        arguments = tensors, rows, tf.constant([steps.start, steps.stop]), tf.constant(pace)
+        start, stop = tf.constant(steps.start), tf.constant(steps.stop)
         try:
-            total = float(self.function(*arguments))
+            return float(self.function(tensors, rows, start, stop, tf.constant(pace)).numpy().sum())
         except tf.errors.ResourceExhaustedError:
             raise TrainingError("out of memory; lower `batch_size` or the model's size") from None
-        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError) as error:
-            if self._has_run or not self.compiled:
-                raise
-            reason = next((line for line in error.message.splitlines() if "XLA" in line), "")[:300]
-            if self.insist:
-                raise TrainingError(
-                    f"jit_compile is true, but XLA refused the step: {reason}"
-                ) from None
-            self.notes.add(f"XLA refused the step, so it runs as a plain graph: {reason}")
-            self.compiled = False
-            self.function = self._function()
-            return self.run(tensors, rows, steps, pace)
-        self._has_run = True
-        return total
 
     def _function(self) -> Any:
         return tf.function(self._steps, jit_compile=self.compiled, autograph=False)
 
-    def _steps(self, tensors: Any, rows: Tensor, span: Tensor, pace: Tensor) -> Tensor:
+    def _steps(
+        self, tensors: Any, rows: Tensor, start: Tensor, stop: Tensor, pace: Tensor
+    ) -> Tensor:
         def body(i: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
             lines = tf.unstack(pace[:, 0] + pace[:, 1] * tf.cast(i, pace.dtype))
             self.progress.assign(tf.cast(tf.minimum(tf.maximum(*lines), 1.0), tf.float32))
@@ -63,5 +67,5 @@ class Loop:
             batch = tf.nest.map_structure(lambda tensor: tf.gather(tensor, index), tensors)
             return i + 1, total + self.step(batch, tf.cast(chosen >= 0, tf.float32))
 
-        stop = span[1]
-        return tf.while_loop(lambda i, _: i < stop, body, (span[0], 0.0), parallel_iterations=1)[1]
+        first = start, tf.zeros(rows.shape[1])
+        return tf.while_loop(lambda i, _: i < stop, body, first, parallel_iterations=1)[1]

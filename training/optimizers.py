@@ -29,6 +29,8 @@ class Optimizer(Component):
 
     sparse: ClassVar[bool] = False
     """Whether a step touches only the table rows in its batch."""
+    fusable: ClassVar[bool] = False
+    """Whether a weight's change depends on its own gradients alone, weight decay aside."""
 
     @classmethod
     def parse(cls, value: object) -> Any:
@@ -96,6 +98,8 @@ class Scheduled(Optimizer):
 
 class Dense(Scheduled):
     """One of Keras's own optimizers, which update every weight on every step."""
+
+    fusable = True
 
     global_clipnorm: Positive | None = None
     """Scale the gradients down when their joint norm is above this."""

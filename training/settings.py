@@ -34,7 +34,7 @@ class Training(Settings):
     optimizer: Auto | AnyOptimizer = "auto"
     """The optimizer; by default the estimator's choice."""
     embedding_optimizer: Auto | AnyOptimizer = "auto"
-    """The optimizer of embedding tables; by default `rowwise_adagrad` for those over 10,000 rows."""
+    """The embedding tables' optimizer; by default `rowwise_adagrad` beyond 10,000 rows."""
     validation_fraction: Fraction = 0.1
     """The share of rows held out when no validation data is given. 0 trains on every row."""
     split: Split = Split()
