@@ -10,7 +10,7 @@ demo: $(VENV)/installed
 	$(BIN)/headwater export demo/model -o demo/exported --overwrite
 
 test: $(VENV)/installed
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

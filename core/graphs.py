@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,9 +18,8 @@ def materialised(tensor: Tensor) -> Tensor:
     """`tensor`, which XLA must then compute whole and not fuse into what reads it."""
     if tf.__internal__.get_enclosing_xla_context() is None:
         return tensor
-    from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
-
-    return tf.grad_pass_through(lambda x: optimization_barrier(x)[0])(tensor)
+    xla = importlib.import_module("tensorflow.compiler.tf2xla.python.xla")
+    return tf.grad_pass_through(lambda x: xla.optimization_barrier(x)[0])(tensor)
 
 
 def refuse(wrong: Tensor, names: Sequence[str], expected: str) -> Any:

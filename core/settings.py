@@ -99,8 +99,9 @@ def _key_path(location: KeyPath, values: Any) -> KeyPath:
     """The parts of a pydantic location that are keys of the input, not names of union branches."""
     path: list[str | int] = []
     for part in location:
-        is_key = isinstance(values, Mapping) and part in values
-        if is_key or (isinstance(values, list | tuple) and isinstance(part, int)):
+        if isinstance(values, list | tuple):
+            values = dict(enumerate(values))
+        if isinstance(values, Mapping) and part in values:
             values = values[part]
             path.append(part)
     return tuple(path)

@@ -3,7 +3,7 @@
 from ..networks.layout import MISSING, RESERVED, UNKNOWN, Floats, Ids
 from .bucketized import Bucketized
 from .categorical import Categorical
-from .column import Column, IdColumn
+from .column import Column, IdColumn, SourceColumn
 from .crossed import Crossed
 from .hashed import Hashed
 from .identity import Identity
@@ -23,4 +23,5 @@ __all__ = [
     "Identity",
     "Ids",
     "Numeric",
+    "SourceColumn",
 ]

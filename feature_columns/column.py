@@ -59,7 +59,7 @@ class Column(Learner):
 
     @classmethod
     @abstractmethod
-    def encoder(cls, columns: Sequence[Self]) -> Encoder:
+    def encoder(cls, columns: Sequence[Any]) -> Encoder:
         """The ops for these columns: int32 ids, or float32 with a last axis of the slot's width."""
 
 

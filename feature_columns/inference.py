@@ -59,8 +59,6 @@ def _number(table: Table, name: str) -> Column | LeftOut:
     if not len(present):
         return LeftOut("always missing")
     low, high = present.min(), present.max()
-    if low == high and len(present) == len(values):
-        return LeftOut("constant")
     if np.array_equal(present, np.trunc(present)):
         if _ID_NAME.search(name) or 2**53 <= max(-low, high) < 2**64:
             return _category(table, name)
@@ -69,7 +67,7 @@ def _number(table: Table, name: str) -> Column | LeftOut:
         )
         if counts_rows and len(present) >= _ENOUGH_ROWS and len(np.unique(present)) == len(values):
             return LeftOut("numbers the rows")
-    return Numeric()
+    return LeftOut("constant") if low == high and len(present) == len(values) else Numeric()
 
 
 def _category(table: Table, name: str) -> Column | LeftOut:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -84,20 +84,20 @@ class Binary(Classifier):
             signatures["classification"]["scores"] = score * [-1.0, 1.0]
         return signatures | {"regression": {"outputs": score}}
 
-    def metrics(self, table: Table, labels: np.ndarray, outputs: Arrays) -> dict[str, float]:
+    def metrics(self, table: Table, labels: np.ndarray, outputs: Arrays) -> dict[str, Any]:
         from sklearn import metrics
 
         weights, chosen = self.row_weights(table), outputs["class_ids"]
-        ranking = {"auc": np.nan, "average_precision": np.nan}
+        ranking: dict[str, Any] = {"auc": np.nan, "average_precision": np.nan}
         if labels.min() < labels.max():
             # Logits keep the order that probabilities lose when they round to 0 or 1.
-            ranked = {
-                "y_true": labels,
-                "y_score": outputs["logits"][:, 0],
-                "sample_weight": weights,
+            logits = outputs["logits"][:, 0]
+            ranking = {
+                "auc": metrics.roc_auc_score(labels, logits, sample_weight=weights),
+                "average_precision": metrics.average_precision_score(
+                    labels, logits, sample_weight=weights
+                ),
             }
-            ranking["auc"] = metrics.roc_auc_score(**ranked)
-            ranking["average_precision"] = metrics.average_precision_score(**ranked)
         hits, claims = weights @ (labels * chosen), weights @ (labels + chosen)
         return {
             "accuracy": np.average(labels == chosen, weights=weights),

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ..core.component import Statistics
 from ..core.errors import ConfigError, DataError, KeyPath, listing, quote, suggest
@@ -88,8 +89,7 @@ class Classifier(Head):
         return {"prediction": tf.gather(np.array(self.classes), ids), "classes": every, **scores}
 
     def table_columns(self, outputs: Arrays) -> Mapping[str, Any]:
-        prediction = np.array(self.classes, object if isinstance(self.classes[0], str) else None)
-        columns = {"prediction": prediction[outputs["class_ids"]]}
+        columns = {"prediction": pd.Index(self.classes).array.take(outputs["class_ids"])}
         if "probabilities" in outputs:
             names, scores = "probability_{}", outputs["probabilities"]
         else:

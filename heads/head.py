@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
@@ -67,9 +66,9 @@ class Head(Learner):
         return self.type
 
     @property
-    @abstractmethod
     def prior(self) -> np.ndarray:
         """The best logits without any feature: the initial bias, and the trivial baseline."""
+        raise NotImplementedError
 
     @property
     def loss_unit(self) -> float:
@@ -81,21 +80,21 @@ class Head(Learner):
         """Every metric's name, and whether higher is better."""
         return {"loss": False, **self.higher_is_better}
 
-    @abstractmethod
     def encode(self, table: Table) -> np.ndarray:
         """Each row's label as the float32 or int32 that `losses` takes."""
+        raise NotImplementedError
 
     def loss_weights(self, table: Table, labels: np.ndarray) -> np.ndarray:
         """Each row's weight in the loss."""
         return self.row_weights(table)
 
-    @abstractmethod
     def losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         """Each row's loss: `[batch]`."""
+        raise NotImplementedError
 
-    @abstractmethod
     def outputs(self, logits: Tensor) -> Tensors:
         """The numbers from which predictions, metrics and the export's outputs are made."""
+        raise NotImplementedError
 
     def served(self, outputs: Tensors) -> Tensors:
         """What the export returns: `prediction`, and whatever else the head has."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,12 @@ class Inferred(Head):
     type has, such as `loss: poisson`, decides.
     """
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(
+        extra="allow",
+        json_schema_extra=lambda schema, cls: schema.update(
+            propertyNames={"enum": sorted(cls.keys_allowed())}
+        ),
+    )
 
     type: Literal["inferred"] = "inferred"
 
@@ -63,12 +68,6 @@ class Inferred(Head):
             except ConfigError as mistake:
                 mistakes.append(mistake)
         return fitting, mistakes
-
-    def _unresolved(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("an inferred head must be resolved against data first")
-
-    prior = property(_unresolved)  # pyright: ignore[reportAssignmentType]
-    encode = losses = outputs = _unresolved
 
 
 def _preference(table: Table, label: str) -> list[type[Head]]:

@@ -39,7 +39,7 @@ class Clock:
             [(self.step - start) / self.total_steps, 1 / self.total_steps],
             [now - start * per_step, per_step],
         ]
-        return range(start, min(start + max(count, 1), stop)), np.array(pace)
+        return range(start, min(start + max(count, 1), stop)), np.array(pace, np.float32)
 
     def advance(self, steps: int) -> None:
         """Record the end of a call."""

@@ -26,11 +26,11 @@ class Loop:
 
     def compile(self, tensors: Any, rows: Any) -> None:
         """Compile for chunks of these shapes, before there is data to fill them."""
-        blank = tf.nest.map_structure(
+        tensors, rows = tf.nest.map_structure(
             lambda like: tf.raw_ops.Empty(shape=like.shape, dtype=like.dtype), (tensors, rows)
         )
         try:
-            self.run(*blank, range(0), np.zeros((2, 2)))
+            self.run(tensors, rows, range(0), np.zeros((2, 2), np.float32))
         except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError) as error:
             if not self.compiled:
                 raise
@@ -61,7 +61,7 @@ class Loop:
     ) -> Tensor:
         def body(i: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
             lines = tf.unstack(pace[:, 0] + pace[:, 1] * tf.cast(i, pace.dtype))
-            self.progress.assign(tf.cast(tf.minimum(tf.maximum(*lines), 1.0), tf.float32))
+            self.progress.assign(tf.minimum(tf.maximum(*lines), 1.0))
             chosen = tf.gather(rows, i)  # [batch]
             index = tf.maximum(chosen, -1 - chosen)
             batch = tf.nest.map_structure(lambda tensor: tf.gather(tensor, index), tensors)

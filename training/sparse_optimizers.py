@@ -50,7 +50,8 @@ class RowOptimizer(keras.optimizers.Optimizer):
             old.scatter_update(tf.IndexedSlices(new, rows))
 
     def _keep(self, value: Tensor) -> Any:
-        return self.add_variable(value.shape, lambda *_, **__: value, value.dtype.name)
+        initializer: Any = lambda *_, **__: value  # noqa: E731
+        return self.add_variable(value.shape, initializer, value.dtype.name)
 
 
 class Adagrad(RowOptimizer):
@@ -90,7 +91,7 @@ class Ftrl(RowOptimizer):
     The rate weighs each step's gradient and penalty (McMahan, 2011), so it may follow a schedule.
     """
 
-    l1 = 0.0
+    l1: Any = 0.0
 
     def build(self, variables: Sequence[Any]) -> None:
         super().build(variables)

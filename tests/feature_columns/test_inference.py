@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import headwater as hw
+from headwater.feature_columns.inference import LeftOut, infer_column
+from headwater.readers.files import read
+
+RNG = np.random.default_rng(0)
+COLUMNS = {
+    "price": (RNG.normal(size=60), "numeric"),
+    "salary": (RNG.permutation(10**5)[:60], "numeric"),
+    "gaps": ([1.5, None, 2.5] * 20, "numeric"),
+    "colour": (["red", "blue", None] * 20, "categorical"),
+    "flag": ([True, False] * 30, "categorical"),
+    "zip": (["00501", "10001"] * 30, "categorical"),
+    "storeId": ([11, 12, 13] * 20, "categorical"),
+    "account": ([2**60 + 1, 2**60 + 2] * 30, "categorical"),
+    "paid": ([11, 12, 13] * 20, "numeric"),
+    "only_when_set": (["x", None] * 30, "categorical"),
+    "rooms": (["1", "2", "3", "4+"] * 15, "categorical"),
+    "customer": ([f"c-{i}" for i in range(60)], "an identifier"),
+    "id": (RNG.permutation(10**5)[:60], "an identifier"),
+    "n": (range(60), "numbers the rows"),
+    "country": (["NZ"] * 60, "constant"),
+    "version": ([3] * 60, "constant"),
+    "nothing": ([None] * 60, "always missing"),
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_frame_and_its_file_infer_the_same(name, tmp_path):
+    values, expected = COLUMNS[name]
+    frame = pd.DataFrame({name: values, "other": 1})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for data in (frame, tmp_path / "t.csv"):
+        choice = infer_column(read(data), name)
+        assert (choice.reason if isinstance(choice, LeftOut) else choice.type).startswith(expected)
+
+
+def test_a_stray_word_is_reported_and_does_not_make_categories():
+    frame = pd.DataFrame({"price": [*map(str, range(100, 150)), "n.a.", "7"]})
+    with pytest.raises(hw.DataError, match=r"index 50, column 'price'.*found 'n\.a\.'"):
+        infer_column(read(frame), "price")

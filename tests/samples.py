@@ -1,0 +1,100 @@
+"""Made-up tables, and shortcuts that many tests share."""
+
+import numpy as np
+import pandas as pd
+
+import headwater as hw
+from headwater.feature_columns import Column
+from headwater.feature_columns.transform import Transform, learn
+from headwater.readers.table import Table
+
+
+def shop(rows=400, seed=0):
+    """Every kind of source and label, with signal, gaps and awkward values."""
+    rng = np.random.default_rng(seed)
+    price, age = rng.normal(50, 10, rows), rng.integers(18, 80, rows)
+    colour = rng.choice(["red", "green", "bleu foncé", "NA"], rows)
+    signal = (price - 50) / 10 + 2 * (colour == "red") - 0.5 + rng.normal(0, 0.3, rows)
+    frame = pd.DataFrame(
+        {
+            "price": price,
+            "age": age,
+            "colour": colour,
+            "shelf": rng.integers(0, 5, rows),
+            "user": rng.integers(2**60, 2**60 + 30, rows),
+            "importance": rng.uniform(0.5, 2, rows),
+            "bought": np.where(signal > 0, "yes", "no"),
+            "size": pd.cut(signal, [-99, -0.7, 0.7, 99], labels=False),
+            "spend": 1000 + 100 * signal,
+            "visits": rng.poisson(np.exp(signal / 2)),
+        }
+    )
+    frame.loc[::17, "price"] = np.nan
+    frame.loc[::19, "colour"] = None
+    return frame
+
+
+def quick(frame, label="y", estimator="linear", head=(), training=(), validation=None, **config):
+    """A small model, trained without the cost of compiling."""
+    settings = {"epochs": 3, "validation_fraction": 0, "jit_compile": False, **dict(training)}
+    head = {"label": label, **dict(head)}
+    model = hw.from_config({"estimator": estimator, "head": head, "training": settings, **config})
+    return model.fit(frame, validation, verbose=False)
+
+
+def transform_of(frame, **features):
+    columns = {name: Column.parse(column) for name, column in features.items()}
+    return Transform(learn(columns, Table(frame)))
+
+
+def learned(head, frame):
+    table = Table(frame)
+    head = head.resolve(table)
+    return head.knowing(head.learn(table, table))
+
+
+def weights(model):
+    return np.concatenate([np.ravel(value) for value in model.network.get_weights()])
+
+
+def call_signature(folder, frame, signature="serving_default"):
+    """Call an export as a client would, knowing only the description saved with it."""
+    import json
+
+    import tensorflow as tf
+
+    described = json.loads((folder / "assets.extra" / "headwater.json").read_text())["inputs"]
+    inputs = {}
+    for column, spec in described.items():
+        if spec["dtype"] == "float64" and signature != "from_strings":
+            inputs[spec["name"]] = tf.constant(frame[column].to_numpy("float64"))
+        else:
+            cells = [_spelled(cell) for cell in frame[column].astype(object)]
+            inputs[spec["name"]] = tf.constant(cells, tf.string)
+    outputs = tf.saved_model.load(str(folder)).signatures[signature](**inputs)
+    return {name: tensor.numpy() for name, tensor in outputs.items()}
+
+
+def examples(frame):
+    """Serialised `tf.Example`s, with missing cells left out."""
+    import tensorflow as tf
+
+    serialised = []
+    for row in frame.astype(object).to_dict("records"):
+        example = tf.train.Example()
+        for name, cell in row.items():
+            if not _spelled(cell):
+                continue
+            feature = example.features.feature[name]
+            if isinstance(cell, float):
+                feature.float_list.value.append(cell)
+            elif isinstance(cell, int):
+                feature.int64_list.value.append(cell)
+            else:
+                feature.bytes_list.value.append(_spelled(cell).encode())
+        serialised.append(example.SerializeToString())
+    return tf.constant(serialised, tf.string)
+
+
+def _spelled(cell):
+    return "" if pd.isna(cell) else str(cell)
