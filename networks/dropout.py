@@ -17,13 +17,14 @@ class HashDropout(keras.layers.Layer):
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate = rate
-        self.seed = random.getrandbits(32) if seed is None else seed
-        self.calls = self.add_weight((), "zeros", "int64", trainable=False, name="calls")
+        start = random.getrandbits(32) if seed is None else seed
+        initializer = keras.initializers.Constant(start)
+        self.counter = self.add_weight((), initializer, "int64", trainable=False, name="counter")
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training:
             return inputs
-        key = _mix(tf.cast(self.calls.value.assign_add(1), tf.uint32) + np.uint32(self.seed))
+        key = _mix(tf.cast(self.counter.value.assign_add(1), tf.uint32))
         positions = tf.reshape(tf.range(tf.size(inputs)), tf.shape(inputs))
         noise = _mix(tf.cast(positions, tf.uint32) * np.uint32(0x9E3779B1) + key)
         kept = noise >= np.uint32(self.rate * 2**32)

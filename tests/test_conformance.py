@@ -104,7 +104,7 @@ def run(name):
     def recording(loop, tensors, rows, steps, pace):
         if len(steps) and not programs:
             arguments = tensors, rows, tf.constant(0), tf.constant(1), tf.constant(pace)
-            programs.append(loop.function.experimental_get_compiler_ir(*arguments)("hlo"))
+            programs.append(loop.function().experimental_get_compiler_ir(*arguments)("hlo"))
             programs.append(loop)
         return original(loop, tensors, rows, steps, pace)
 
@@ -152,7 +152,7 @@ def test_it_beats_the_baseline(model):
 def test_the_whole_loop_compiles_once_with_static_shapes(run):
     model, hlo, loop = run
     assert "compiled by XLA" in " ".join(model.notes)
-    assert loop.function.experimental_get_tracing_count() == 1
+    assert len(loop._programs) == 1
     assert " while(" in hlo
     assert not re.search(r"\[[^\]]*<=|set-dimension-size|infeed|outfeed|callback|f64", hlo)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..core.console import Notes
 from ..core.errors import TrainingError
 from ..core.lazy import Tensor, tf
+from .programs import reusing
 from .step import Step
 
 
@@ -22,7 +24,7 @@ class Loop:
     def __init__(self, step: Step, progress: Tensor, jit_compile: bool | str, notes: Notes) -> None:
         self.step, self.progress, self.notes = step, progress, notes
         self.insist, self.compiled = jit_compile is True, jit_compile is not False
-        self.function = self._function()
+        self._programs: dict[str, Callable[..., Tensor]] = {}
 
     def compile(self, tensors: Any, rows: Any) -> None:
         """Compile for chunks of these shapes, before there is data to fill them."""
@@ -39,7 +41,7 @@ class Loop:
                 raise TrainingError(f"XLA cannot compile the step: {reason}") from None
             self.notes.add(f"XLA cannot compile the step, so it runs as a plain graph: {reason}")
             self.compiled = False
-            self.function = self._function()
+            self._programs.clear()
 
     def run(self, tensors: Any, rows: Tensor, steps: range, pace: np.ndarray) -> float:
         """Take `steps` and give the sum of their rows' losses.
@@ -47,13 +49,24 @@ class Loop:
         `pace` holds two lines as rows of (origin, slope); the run's progress at step `i` is the
         higher `origin + slope * i`.
         """
-        start, stop = tf.constant(steps.start), tf.constant(steps.stop)
+        arguments = (
+            tensors,
+            rows,
+            tf.constant(steps.start),
+            tf.constant(steps.stop),
+            tf.constant(pace),
+        )
+        shapes = str([tensor.shape for tensor in tf.nest.flatten(arguments)])
+        if shapes not in self._programs:
+            traced = self.function().get_concrete_function(*arguments)
+            self._programs[shapes] = reusing(traced) if self.compiled else traced
         try:
-            return float(self.function(tensors, rows, start, stop, tf.constant(pace)).numpy().sum())
+            return float(self._programs[shapes](*arguments).numpy().sum())
         except tf.errors.ResourceExhaustedError:
             raise TrainingError("out of memory; lower `batch_size` or the model's size") from None
 
-    def _function(self) -> Any:
+    def function(self) -> Any:
+        """The loop as a new `tf.function`."""
         return tf.function(self._steps, jit_compile=self.compiled, autograph=False)
 
     def _steps(
