@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute
 
-pc: Any = pyarrow.compute  # its functions are generated at import, unseen by type checkers
+from .notation import AMBIGUOUS, FORMATTED, decimal_marks, parse_formatted, pc
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 MISSING_NUMBER = r"(?i:|na|n/a|#n/a|<na>|nan|null|none|\?)"
 BOOLEAN = r"(?i:true|false)"
 CODE = r"[-+]?(0\d+|\d{16,})"
 """Digits that are a name, not a quantity: a float would lose their zeros or their last places."""
+
+_SAMPLE_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -66,14 +67,46 @@ def holds_numbers(array: pa.Array) -> bool:
     return any(test(array.type) for test in tests)
 
 
-def parse_numbers(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each string as a float64, NaN where missing, and which strings are not numbers at all."""
+def parse_numbers(text: pa.Array, decimal_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
+    """Each string as a float64, NaN where missing, and which strings are not numbers at all.
+
+    `decimal_mark` is the file's, for a column that does not show its own. The strings that
+    `ambiguous_numbers` finds count as numbers, but their values are not to be trusted.
+    """
     trimmed = pc.utf8_trim_whitespace(text)
-    is_number, is_boolean = matches(trimmed, NUMBER), matches(trimmed, BOOLEAN)
-    values = np.full(len(text), np.nan)
+    is_number = matches(trimmed, NUMBER)
+    values, is_word = np.full(len(text), np.nan), ~is_number
     values[is_number] = trimmed.filter(is_number).cast(pa.float64()).to_numpy()
-    values[is_boolean] = matches(trimmed.filter(is_boolean), "(?i:true)")
-    return values, ~(is_number | is_boolean | matches(trimmed, MISSING_NUMBER))
+    if is_number.all():
+        return values, is_word
+    rows, rest = np.flatnonzero(is_word), trimmed.filter(is_word)
+    is_boolean, is_formatted = matches(rest, BOOLEAN), matches(rest, FORMATTED)
+    values[rows[is_boolean]] = matches(rest.filter(is_boolean), "(?i:true)")
+    if is_formatted.any():
+        marks = decimal_marks(trimmed) or {decimal_mark}
+        values[rows[is_formatted]] = parse_formatted(rest.filter(is_formatted), marks == {","})
+    is_word[rows] = ~(is_boolean | is_formatted | matches(rest, MISSING_NUMBER))
+    return values, is_word
+
+
+def ambiguous_numbers(text: pa.Array, decimal_mark: str = "") -> np.ndarray:
+    """Which strings are `1,234` with no sign of the decimal mark, or `1.234` among commas."""
+    if decimal_mark != "," and not pc.any(pc.match_substring_regex(text, r",|\.\d{3}\.")).as_py():
+        return np.zeros(len(text), bool)
+    trimmed = pc.utf8_trim_whitespace(text)
+    marks = decimal_marks(trimmed) or set(decimal_mark)
+    in_doubt = np.where(matches(trimmed, ".*,.*"), len(marks) != 1, "," in marks)
+    return in_doubt & matches(trimmed, AMBIGUOUS)
+
+
+def common_decimal_mark(table: pa.Table) -> str:
+    """The decimal mark on which the first rows of a text table agree, if it could matter."""
+    samples = [column[:_SAMPLE_ROWS].combine_chunks() for column in table.columns]
+    if not matches(pa.concat_arrays(samples), r"\S?\d[^a-zA-Z]*(,|\.\d{3}\.)\d+\S?").any():
+        return ""
+    numeric = [sample for sample in samples if not parse_numbers(sample)[1].any()]
+    marks = set().union(*map(decimal_marks, numeric))
+    return marks.pop() if len(marks) == 1 else ""
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:

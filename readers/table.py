@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,21 +14,67 @@ import pandas as pd
 import pyarrow as pa
 
 from ..core.errors import DataError, listing, quote, suggest
-from .cells import Strings, holds_numbers, parse_numbers, to_arrow, to_strings
+from .cells import (
+    Strings,
+    ambiguous_numbers,
+    holds_numbers,
+    parse_numbers,
+    pc,
+    to_arrow,
+    to_strings,
+)
+
+_UNAMBIGUOUS = (
+    "a number that reads one way only (this mark could set off thousands or decimals; "
+    "save the file without thousands separators and with decimal points)"
+)
+
+
+class _Positions(dict[str, int]):
+    """Columns by name. Looking one up forgives case and outer spaces, unless two would match.
+
+    `in` stays exact: a config spelled otherwise than its data would leave the label a feature.
+    """
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for name in self:
+            spellings[_folded(name)].append(name)
+        return spellings
+
+    def like(self, name: str) -> list[str]:
+        """The names that `name` could mean."""
+        return [name] if name in self else self._spellings.get(_folded(name), [])
+
+    def __missing__(self, name: str) -> int:
+        if len(alike := self.like(name)) != 1:
+            raise KeyError(name)
+        return self[alike[0]]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Table:
     """A read-only view of some rows. Views of one frame share the work of converting it.
 
-    `typed` is false for formats such as CSV, in which every cell is text.
+    `typed` is false for formats such as CSV, in which every cell is text, and spaces around it
+    mean nothing. `decimal_mark` is the one that such a file is seen to use, if any.
     """
 
     def __init__(
-        self, frame: pd.DataFrame, origin: str = "the DataFrame", typed: bool = True
+        self,
+        frame: pd.DataFrame,
+        origin: str = "the DataFrame",
+        typed: bool = True,
+        decimal_mark: str = "",
     ) -> None:
         self.frame, self.origin, self.typed = frame, origin, typed
+        self.decimal_mark = decimal_mark
         names = [str(name) for name in frame.columns.tolist()]
-        self.positions = {name: position for position, name in enumerate(names)}
+        self.positions = _Positions(zip(names, range(len(names)), strict=True))
         if len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
             raise DataError(f"{origin}: more than one column is named {listing(repeated)}")
@@ -49,13 +97,24 @@ class Table:
 
     def require(self, names: Iterable[str]) -> None:
         """Raise unless the table has all of these columns."""
-        absent = [name for name in dict.fromkeys(names) if name not in self.positions]
+        wanted = dict.fromkeys(names)
+        inexact = [name for name in wanted if name not in self.positions]
+        absent = [name for name in inexact if not self.positions.like(name)]
         if len(absent) == 1:
             hint = suggest(absent[0], self.positions)
             raise DataError(f"{self.origin} has no column {quote(absent[0])}; {hint}")
         if absent:
             found = listing(self.positions)
             raise DataError(f"{self.origin} has no columns {listing(absent)}; found {found}")
+        claimed = set(wanted)
+        for name in inexact:
+            alike = self.positions.like(name)
+            if len(alike) > 1 or alike[0] in claimed:
+                raise DataError(
+                    f"{self.origin} has no column {quote(name)}, and names that differ only in "
+                    f"case or spaces are ambiguous here (found {listing(alike)}); spell it exactly"
+                )
+            claimed.add(alike[0])
 
     def array(self, name: str) -> pa.Array:
         """A column in its own type."""
@@ -87,9 +146,11 @@ class Table:
             values = values if self._rows is None else values[self._rows]
         else:
             strings = self.strings(name)
-            distinct, is_word = parse_numbers(strings.distinct)
+            distinct, is_word = parse_numbers(strings.distinct, self.decimal_mark)
             if is_word.any():
                 self.reject(name, is_word[strings.codes], "a number")
+            if (in_doubt := ambiguous_numbers(strings.distinct, self.decimal_mark)).any():
+                self.reject(name, in_doubt[strings.codes], _UNAMBIGUOUS)
             values = distinct[strings.codes]
         self.reject(name, np.isinf(values), "a finite number")
         return values
@@ -111,6 +172,8 @@ class Table:
 
         Gives None unless every cell needs no conversion to speak of.
         """
+        if not self.typed:
+            return None
         cells = self.frame.to_numpy(dtype=object)
         if self._rows is not None:
             cells = cells[self._rows]
@@ -130,7 +193,11 @@ class Table:
     def _array(self, name: str) -> pa.Array:
         if name not in self._arrays:
             self.require([name])
-            self._arrays[name] = to_arrow(self.frame[self.frame.columns[self.positions[name]]])
+            column: Any = self.frame[self.frame.columns[self.positions[name]]]
+            array = to_arrow(column)
+            # Trimmed here and not in the frame, from which kept columns are copied unchanged.
+            trim = not self.typed and pa.types.is_large_string(array.type)
+            self._arrays[name] = pc.utf8_trim_whitespace(array) if trim else array
         return self._arrays[name]
 
     def _row_name(self, row: int) -> str:
@@ -151,4 +218,7 @@ def concatenate(tables: Sequence[Table], names: Iterable[str]) -> Table:
             parts = [column.distinct.take(column.codes) for column in strings]
         columns[name] = pd.arrays.ArrowExtensionArray(pa.chunked_array(parts))
     origin = " and ".join(table.origin for table in tables)
-    return Table(pd.DataFrame(columns), origin, tables[0].typed)
+    marks = {table.decimal_mark for table in tables} - {""}
+    return Table(
+        pd.DataFrame(columns), origin, tables[0].typed, marks.pop() if len(marks) == 1 else ""
+    )
