@@ -1,0 +1,60 @@
+"""A file's bytes, unpacked or packed as its name says."""
+
+from __future__ import annotations
+
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..core.errors import DataError, listing
+
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The whole content. A ZIP archive must hold one file."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix == ".zip":
+            return _only_member(path)
+        if suffix == ".xz":
+            return lzma.decompress(path.read_bytes())
+        with pa.input_stream(path, _ARROW_CODECS.get(suffix)) as stream:
+            return stream.read()
+    # `zipfile` raises RuntimeError for a password or an unknown method.
+    except (lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise DataError(f"{path}: cannot unpack the file: {error}") from None
+
+
+@contextmanager
+def writing_bytes(path: Path) -> Iterator[Any]:
+    """A binary stream into the file."""
+    suffix = path.suffix.lower()
+    if suffix == ".zip":
+        with (
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open(path.stem, "w", force_zip64=True) as stream,
+        ):
+            yield stream
+    elif suffix in _ARROW_CODECS:
+        with pa.output_stream(path, _ARROW_CODECS[suffix]) as stream:
+            yield stream
+    else:
+        with lzma.open(path, "wb") if suffix == ".xz" else path.open("wb") as stream:
+            yield stream
+
+
+def _only_member(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not (n.endswith("/") or "__MACOSX/" in n)]
+        if len(names) != 1:
+            found = listing(names) or "none"
+            raise DataError(f"{path}: expected one file in the archive, found {found}")
+        return archive.read(names[0])
