@@ -81,6 +81,9 @@ class Document:
         if node.tag not in (*yaml.SafeLoader.yaml_constructors, "tag:yaml.org,2002:value"):
             raise ConfigError(f"tags are not supported, found {node.tag}", path, self.place(path))
         if isinstance(node, yaml.ScalarNode):
+            if not node.style and ":\u00a0" in node.value:
+                problem = "a no-break space follows the colon; type an ordinary space instead"
+                raise ConfigError(problem, path, place or self._line(node))
             in_list = isinstance(path[-1], int)
             return None if node.tag == _NULL and not in_list else node.value
         if isinstance(node, yaml.SequenceNode):
