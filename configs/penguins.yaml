@@ -1,0 +1,2 @@
+data: {train: data/penguins.csv}
+head: {label: species}
