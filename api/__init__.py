@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from headwater.estimators import Custom as Custom
     from headwater.estimators import Estimator as Estimator
     from headwater.estimators import Linear as Linear
+    from headwater.estimators import Tabular as Tabular
     from headwater.estimators import WideDeep as WideDeep
     from headwater.estimators.config import from_config as from_config
     from headwater.estimators.config import load as load
@@ -38,7 +39,7 @@ _MODULES = {
 }
 _HOMES = {
     "core.errors": ["ConfigError", "DataError", "HeadwaterError", "ModelError", "TrainingError"],
-    "estimators": ["Custom", "DNN", "Estimator", "Linear", "WideDeep"],
+    "estimators": ["Custom", "DNN", "Estimator", "Linear", "Tabular", "WideDeep"],
     "estimators.config": ["from_config", "load"],
     "training.settings": ["EarlyStopping", "Training"],
     "training.split": ["Split"],

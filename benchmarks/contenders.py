@@ -195,7 +195,8 @@ def headwater() -> Trainer:
     import headwater.training.sparse_optimizers
 
     def train(work: Workload) -> Scorer:
-        category = {"type": "categorical", "dimension": work.dimension}
+        # As for the peers, every value gets a row of the table.
+        category = {"type": "categorical", "dimension": work.dimension, "min_count": 1}
         model = hw.DNN(
             hidden_units=HIDDEN_UNITS,
             features=dict.fromkeys(work.numeric, "numeric")

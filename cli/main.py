@@ -83,11 +83,15 @@ def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: boo
         trained = fit(plan, ())
     save(trained, output, overwrite)
     click.echo(f"Saved the model to {output}", err=True)
-    # After a refit the model has trained on the validation rows, so their score would flatter it.
-    rows = plan.validation if test is None and not model.training.refit else test
-    if rows is not None:
-        click.echo(f"Scores on the {'validation' if test is None else 'test'} rows:", err=True)
-        print_scores(trained.evaluate(rows), trained.evaluate(rows, trivial=True), as_json=False)
+    if test is not None:
+        rows, scores, heading = test, trained.evaluate(test), "test rows"
+    elif plan.validation is not None:
+        rows, scores = plan.validation, trained.validation_scores
+        heading = "validation rows" + (", before the refit" if plan.recipe.training.refit else "")
+    else:
+        return
+    click.echo(f"Scores on the {heading}:", err=True)
+    print_scores(scores, trained.evaluate(rows, trivial=True), as_json=False)
 
 
 @main.command()
@@ -112,7 +116,7 @@ def evaluate(model: Path, data: Path, as_json: bool) -> None:
 @_verbose
 def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...]) -> None:
     """Predict each row of DATA, as CSV on standard output or into a file."""
-    from ..readers.files import read, write
+    from ..readers.files import delimited, read, write
 
     table = read(data)
     table.require(keep)
@@ -126,10 +130,9 @@ def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...])
     if output:
         write(predictions, output)
         click.echo(f"Wrote {len(predictions):,} predictions to {output}", err=True)
-    elif sys.stdout.isatty():
-        click.echo(printable(predictions.to_csv(index=False, lineterminator="\n")), nl=False)
     else:
-        predictions.to_csv(sys.stdout.buffer, index=False)
+        text = delimited(predictions)
+        click.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 @main.command()

@@ -24,10 +24,17 @@ def print_scores(scores: Mapping[str, float], baseline: Mapping[str, float], as_
 def print_export(description: Mapping[str, Any]) -> None:
     """The export's inputs, by column, and its signatures."""
     inputs = description["inputs"].items()
-    _print_table(("column", "input", "dtype"), [(c, i["name"], i["dtype"]) for c, i in inputs])
+    _print_table(("column", "input", "dtype"), [(c, i["name"], _kind(i)) for c, i in inputs])
     click.echo()
     signatures = description["signatures"].items()
     _print_table(("signature", "outputs"), [(name, ", ".join(o)) for name, o in signatures])
+
+
+def _kind(spec: Mapping[str, Any]) -> str:
+    width = f"[{spec['width']}]" if "width" in spec else ""
+    return (
+        spec["dtype"] + width + (f", split at {spec['delimiter']}" if "delimiter" in spec else "")
+    )
 
 
 def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -89,8 +89,15 @@ class Learner(Component):
             raise ModelError(f"this {self.type} has not learned from data yet")
         return self._statistics
 
+    @property
+    def has_learned(self) -> bool:
+        """Whether there are statistics."""
+        return self._statistics is not None
+
     def knowing(self, statistics: Statistics) -> Self:
         """A copy that has `statistics`."""
         copy = self.model_copy()
+        for cached in vars(copy).keys() - type(self).model_fields:
+            del vars(copy)[cached]
         copy._statistics = statistics
         return copy

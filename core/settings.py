@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,10 @@ Text = Annotated[
     str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
 ]
 """A column name, category or class. Numbers and booleans count as their spelling."""
+
+PathText = Annotated[
+    str, BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path)
+]
 
 Auto = Literal["auto"]
 Count = Annotated[int, Field(ge=1)]

@@ -4,6 +4,7 @@ from .custom import Custom
 from .dnn import DNN
 from .estimator import Estimator
 from .linear import Linear
+from .tabular import Tabular
 from .wide_deep import WideDeep
 
-__all__ = ["DNN", "Custom", "Estimator", "Linear", "WideDeep"]
+__all__ = ["DNN", "Custom", "Estimator", "Linear", "Tabular", "WideDeep"]

@@ -13,7 +13,9 @@ from ..core.errors import ConfigError, quote
 from ..core.settings import reject_unknown_keys
 from .estimator import Estimator
 from .folder import CONFIG, Saved
-from .recipe import SHARED_KEYS, located_in
+from .recipe import SHARED_KEYS, DataFiles, located_in
+
+_PATHS = [*(("data", key) for key in DataFiles.model_fields), ("training", "warm_start")]
 
 
 def from_config(
@@ -32,11 +34,10 @@ def from_config(
         reject_unknown_keys(values, ["estimator", *SHARED_KEYS])
     except ConfigError as error:
         raise ConfigError(error.problem, error.path, document.place(error.path)) from None
-    if isinstance(values.get("data"), Mapping):
-        values["data"] = {
-            key: _absolute(file, Path() if document.place(("data", key)) == COMMAND_LINE else base)
-            for key, file in values["data"].items()
-        }
+    for block, key in _PATHS:
+        if isinstance(values.get(block), dict) and isinstance(values[block].get(key), str):
+            start = Path() if document.place((block, key)) == COMMAND_LINE else base
+            values[block][key] = str((start / Path(values[block][key]).expanduser()).absolute())
     own = _estimator_block(values.pop("estimator", {}), document)
     document.values.setdefault("estimator", {})
     with located_in(document):
@@ -63,12 +64,6 @@ def _estimator_block(block: Any, document: Document) -> Mapping[str, Any]:
             return block
         path, problem = (*path, misplaced[0]), "this key belongs at the top, beside `estimator`"
     raise ConfigError(problem, path, document.place(path))
-
-
-def _absolute(file: Any, base: Path) -> Any:
-    if not isinstance(file, str | os.PathLike):
-        return file
-    return str((base / Path(file).expanduser()).absolute())
 
 
 def _copied(value: Any) -> Any:

@@ -30,7 +30,7 @@ class Estimator(Recipe):
 
     @classmethod
     def default_type(cls) -> str:
-        return "dnn"
+        return "tabular"
 
     def fit(
         self,

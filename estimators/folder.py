@@ -6,12 +6,12 @@ import hashlib
 import json
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ..core.atomic import FolderKind
 from ..core.document import dump
@@ -39,11 +39,12 @@ def save(trained: Trained, path: Path, overwrite: bool) -> None:
         "head": trained.head.statistics,
     }
     history = [{k: None if math.isnan(v) else v for k, v in row.items()} for row in trained.history]
+    arrays = {f"weight_{i}": v.numpy() for i, v in enumerate(trained.network.weights)}
     with MODEL.writing(path, overwrite) as draft:
         (draft / CONFIG).write_text(dump(config), "utf-8")
-        (draft / _STATISTICS).write_text(json.dumps(statistics, default=_plain))
+        (draft / _STATISTICS).write_text(_to_json(statistics, arrays))
         (draft / _HISTORY).write_text(json.dumps(history))
-        np.savez(draft / _WEIGHTS, *(variable.numpy() for variable in trained.network.weights))
+        np.savez(draft / _WEIGHTS, **arrays)
         manifest = {
             "format_version": FORMAT_VERSION,
             "headwater_version": version("headwater"),
@@ -80,15 +81,23 @@ class Saved:
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ModelError(f"{path} is damaged: cannot read {MANIFEST} ({error!r})") from None
 
+    @cached_property
+    def statistics(self) -> dict[str, Any]:
+        """What the `features` and the `head` learned."""
+        with np.load(self.path / _WEIGHTS, allow_pickle=False) as arrays:
+            return json.loads(
+                (self.path / _STATISTICS).read_bytes(),
+                object_hook=lambda item: arrays[item["array"]] if _names_array(item) else item,
+            )
+
     def restore(self, recipe: Recipe) -> Trained:
         """The trained model, given the recipe in this folder's config."""
-        statistics = json.loads((self.path / _STATISTICS).read_bytes())
-        learned = statistics["features"]
+        learned = self.statistics["features"]
         transform = Transform({n: c.knowing(learned[n]) for n, c in recipe.features.items()})
-        head = recipe.head.knowing(statistics["head"])
+        head = recipe.head.knowing(self.statistics["head"])
         trained = Trained.untrained(recipe, transform, head, self.notes)
         with np.load(self.path / _WEIGHTS, allow_pickle=False) as arrays:
-            weights = list(arrays.values())
+            weights = [arrays[name] for name in arrays if name.startswith("weight_")]
         if [w.shape for w in weights] != [tuple(v.shape) for v in trained.network.weights]:
             raise ModelError(f"{self.path}: the weights do not fit the network in {CONFIG}")
         trained.network.set_weights(weights)
@@ -99,8 +108,23 @@ class Saved:
         return trained
 
 
-def _plain(value: Any) -> Any:
-    return value.to_pylist() if isinstance(value, pa.Array) else value.tolist()
+def _to_json(statistics: Any, arrays: dict[str, np.ndarray]) -> str:
+    """Arrays of numbers are moved into `arrays`, and named in their place."""
+
+    def plain(value: Any) -> Any:
+        array = np.asarray(value)
+        if array.dtype == object:
+            return [word.decode() for word in array]
+        if not array.shape:
+            return array.item()
+        arrays[name := f"statistic_{len(arrays)}"] = array
+        return {"array": name}
+
+    return json.dumps(statistics, default=plain)
+
+
+def _names_array(item: dict[str, Any]) -> bool:
+    return len(item) == 1 and isinstance(item.get("array"), str)
 
 
 def _digest(path: Path) -> str:

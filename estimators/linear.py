@@ -47,8 +47,6 @@ class Penalised(Estimator):
 class Linear(Penalised):
     """A weight for each number and each id. With a hinge loss, this is a linear SVM."""
 
-    default_optimizer = Ftrl()
-
     type: Literal["linear"] = "linear"
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
@@ -56,6 +54,9 @@ class Linear(Penalised):
 
         terms = linear_terms(inputs, layout, len(prior), self.l2)
         return Bias(prior, name="logits")(keras.layers.Add()(terms) if terms[1:] else terms[0])
+
+    def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
+        return super().training_defaults(rows, validating) | {"optimizer": Ftrl()}
 
     def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
         if self.l1 and variable.name != "bias":

@@ -14,10 +14,15 @@ from ..core.console import Notes
 from ..core.errors import ConfigError, DataError, KeyPath, listing, quote, suggest, under
 from ..feature_columns.column import Column
 from ..feature_columns.inference import LeftOut, infer_column
-from ..feature_columns.sources import sources_of, with_helpers
+from ..feature_columns.learning import sharing_groups
+from ..feature_columns.sources import Sources, is_derived, with_helpers
+from ..heads.classifier import Classifier
 from ..heads.head import Head
+from ..heads.rows import usable_rows
 from ..readers.files import Data, read
 from ..readers.table import Table
+from . import warm_start
+from .folder import Saved
 from .recipe import DataFiles, Recipe
 
 
@@ -25,7 +30,7 @@ from .recipe import DataFiles, Recipe
 class Plan:
     """A recipe with nothing left to infer, and its rows.
 
-    `whole` is the training data before any was held out.
+    `whole` is the training data before any was held out. `earlier` is the model to start from.
     """
 
     recipe: Recipe
@@ -35,12 +40,15 @@ class Plan:
     whole: Table
     notes: Notes
     started: float
+    earlier: Saved | None
 
     @property
     def columns(self) -> list[str]:
         """The table's columns that training reads."""
-        sources = sources_of(self.recipe.features)
-        return list(dict.fromkeys([*sources["numbers"], *sources["strings"], *self.head.columns()]))
+        split = filter(None, [self.recipe.training.split.column])
+        return list(
+            dict.fromkeys([*Sources.of(self.recipe.features).names, *self.head.columns(), *split])
+        )
 
 
 def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: Notes) -> Plan:
@@ -50,6 +58,7 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
         recipe = recipe.replace(data=DataFiles())  # the config's files no longer describe the run
     elif (train := recipe.data.train) is None:
         raise ConfigError("this key is required, unless `fit` is given data", ("data", "train"))
+    recipe, earlier = warm_start.adopt(recipe)
     table = read(train)
     _check_names(recipe, table)
     with under("head"):
@@ -57,6 +66,11 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     whole = usable_rows(head, table, notes)
     if validation is None:
         validation = recipe.data.validation
+    if validation is not None and recipe.training.refit == "auto":
+        recipe = recipe.replace(training=recipe.training.replace(refit=False))
+    if recipe.training.validation_fraction == "auto":
+        share = recipe.held_out_share(len(whole))
+        recipe = recipe.replace(training=recipe.training.replace(validation_fraction=share))
     if validation is None:
         kept, held = _hold_out(recipe, head, whole, notes)
     else:
@@ -64,12 +78,15 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
         notes.add(f"Rows: {len(kept):,} for training, {len(held):,} for validation")
     with under("head"):
         learned = head.knowing(head.learn(kept, whole))
-    notes.add(f"Label {quote(head.label)}: {learned.describe()}")
+    if earlier:
+        learned = warm_start.continued_head(learned, earlier)
+    for part in learned.parts:
+        notes.add(f"Label {listing(part.labels, 4)}: {part.describe()}")
     features = _choose_features(recipe, head, whole, notes)
     recipe = recipe.replace(head=head, features=features, other_columns="ignore")
-    recipe = recipe.planned(len(kept), validating=held is not None)
-    plan = Plan(recipe, learned, kept, held, whole, notes, started)
-    _check_validation(plan)
+    recipe = recipe.planned(kept, validating=held is not None)
+    plan = Plan(recipe, learned, kept, held, whole, notes, started, earlier)
+    _check_plan(plan)
     return plan
 
 
@@ -84,44 +101,30 @@ def read_test(plan: Plan) -> Table | None:
 
 def check_values(plan: Plan, table: Table) -> None:
     """Raise if a column is absent, a number is not one, or a label is unknown."""
-    table.require(plan.columns)
-    plan.head.encode(table)
-    for name in sources_of(plan.recipe.features)["numbers"]:
-        table.numbers(name)
-
-
-def usable_rows(head: Head, table: Table, notes: Notes) -> Table:
-    """The rows with a label and a weight above zero. The others are counted, never imputed."""
-    table.require(head.columns())
-    labelled = table.where(head.labelled(table))
-    usable = labelled.where(head.row_weights(labelled) > 0)
-    if not len(usable):
-        lacks = "a weight above 0" if len(labelled) else f"a label in {quote(head.label)}"
-        raise DataError(f"{table.origin}: no row has {lacks}")
-    if len(labelled) < len(table):
-        notes.add(
-            f"Dropped {len(table) - len(labelled):,} rows of {table.origin} that have no label"
-        )
-    if len(usable) < len(labelled):
-        notes.add(f"Dropped {len(labelled) - len(usable):,} rows of {table.origin} that weigh 0")
-    return usable
+    sources = Sources.of(plan.recipe.features)
+    table.require([*sources.names, *plan.head.columns()])
+    plan.head.targets(table)
+    for name, column in plan.recipe.features.items():
+        for source in column.reading(name):
+            if source.reads in ("numbers", "vectors"):
+                sources.read(table, source)
 
 
 def _check_names(recipe: Recipe, table: Table) -> None:
     """Every column that the config names exists, and no feature reads the label."""
     head, split = recipe.head, recipe.training.split
     named: list[tuple[KeyPath, str | None]] = [
-        (("head", "label"), head.label),
-        (("head", "weight"), head.weight),
+        *((("head", "label"), label) for label in head.labels),
+        *((("head", "weight"), part.weight) for part in head.parts),
         (("training", "split", "time"), split.time),
         (("training", "split", "group"), split.group),
         *((("ignore", i), name) for i, name in enumerate(recipe.ignore)),
     ]
     for name, column in recipe.features.items():
-        for source in column.inputs(name):
-            if column.reads == "ids" and source in recipe.features:
+        for source in (source.name for source in column.reading(name)):
+            if is_derived(column) and source in recipe.features:
                 continue
-            if source == head.label:
+            if source in head.labels:
                 problem = f"{quote(source)} is the label, so it cannot be a feature"
                 raise ConfigError(problem, ("features", name))
             named.append((("features", name), source))
@@ -134,7 +137,7 @@ def _check_names(recipe: Recipe, table: Table) -> None:
 def _hold_out(recipe: Recipe, head: Head, whole: Table, notes: Notes) -> tuple[Table, Table | None]:
     training = recipe.training
     held = np.zeros(len(whole), bool)
-    if fraction := training.validation_fraction:
+    if fraction := float(training.validation_fraction):
         held = training.split.held_out(whole, fraction, training.seed, head.strata(whole))
     if not held.any():
         why = "too few to hold any out" if fraction else "none held out"
@@ -147,8 +150,9 @@ def _hold_out(recipe: Recipe, head: Head, whole: Table, notes: Notes) -> tuple[T
 
 def _choose_features(recipe: Recipe, head: Head, table: Table, notes: Notes) -> dict[str, Column]:
     features = dict(recipe.features)
-    read_directly = (c.inputs(name) for name, c in features.items() if c.reads != "ids")
-    taken = {*features, *head.columns(), *recipe.ignore}.union(*read_directly)
+    reading = (source for name, column in features.items() for source in column.reading(name))
+    taken = {*features, *head.columns(), *recipe.ignore}
+    taken |= {source.name for source in reading if source.reads != "feature"}
     others = [name for name in table.positions if name not in taken]
     report: dict[str, list[str]] = defaultdict(list)
     if (recipe.other_columns or ("ignore" if features else "infer")) == "infer":
@@ -175,12 +179,19 @@ def _choose_features(recipe: Recipe, head: Head, table: Table, notes: Notes) -> 
     return features
 
 
-def _check_validation(plan: Plan) -> None:
-    """Find what would fail at the end of the first epoch."""
+def _check_plan(plan: Plan) -> None:
+    """Find now what would otherwise fail during training."""
     stopping = plan.recipe.training.stopping
     if stopping and stopping.metric not in plan.head.directions:
-        problem = f"unknown metric {quote(stopping.metric)} for this head; "
+        problem = f"this head cannot stop on {quote(stopping.metric)}; "
         hint = suggest(stopping.metric, plan.head.directions)
         raise ConfigError(problem + hint, ("training", "early_stopping", "metric"))
+    if plan.recipe.training.sampling == "balanced" and not isinstance(plan.head, Classifier):
+        raise ConfigError("this needs one binary or multiclass head", ("training", "sampling"))
     if plan.validation is not None:
         check_values(plan, plan.validation)
+    elif any(part.needs_validation for part in plan.head.parts):
+        raise ConfigError(
+            "it is chosen on validation rows, and there are none", ("head", "threshold")
+        )
+    sharing_groups(plan.recipe.features)

@@ -4,48 +4,49 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import PrivateAttr, field_validator
+from pydantic import PrivateAttr
 
 from ..core.component import Component
 from ..core.document import Document
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
-from ..core.settings import Settings, Text
-from ..feature_columns.column import AnyColumn
+from ..core.settings import PathText, Settings, Text
+from ..feature_columns.column import AnyColumn, Column
+from ..feature_columns.numeric import Numeric
 from ..heads.head import AnyHead, Head
 from ..networks.layout import Layout
+from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
-from ..training.step import GradientStep, Group, Step
+from ..training.step import GradientStep, Group
 
 LARGE_TABLE_ROWS = 10_000
+
+Losses = Callable[[Any, Tensor], Tensor]
+"""Each row's weighted loss, from a batch's targets and logits."""
 
 
 class DataFiles(Settings):
     """Paths are relative to the config file; those given with `--set`, to the working folder."""
 
-    train: str | None = None
+    train: PathText | None = None
     """The rows to learn from."""
-    validation: str | None = None
+    validation: PathText | None = None
     """The rows that decide when to stop; by default some of the training rows."""
-    test: str | None = None
+    test: PathText | None = None
     """Rows that `headwater train` evaluates when training ends."""
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _path_as_text(cls, value: Any) -> Any:
-        return value.__fspath__() if hasattr(value, "__fspath__") else value
 
 
 class Recipe(Component):
     """In YAML the fields of this class stand at the top, and a subclass's under `estimator`."""
 
-    default_optimizer: ClassVar[Optimizer] = Adam()
+    calibrates: ClassVar[bool] = False
+    """Whether the validation rows also calibrate the head."""
 
     data: DataFiles = DataFiles()
     """Where the rows are. Optional in Python, where `fit` can take them."""
@@ -56,7 +57,7 @@ class Recipe(Component):
     ignore: list[Text] = []
     """Columns that are never inferred as features."""
     head: AnyHead
-    """What to predict."""
+    """What to predict: a head, or a list of heads on one network."""
     training: Training = Training()
     """How to train."""
 
@@ -73,21 +74,38 @@ class Recipe(Component):
         inputs = inputs_of(layout)
         return keras.Model(inputs, self.logits(inputs, layout, head.prior), name=self.type)
 
-    def planned(self, rows: int, validating: bool) -> Self:
-        """A copy with each `auto` decided for this many training rows."""
-        batch_size = self.training.batch_size
-        if batch_size == "auto":
-            batch_size = 2 ** int(np.clip(round(math.log2(math.sqrt(rows))), 4, 10))
-        defaults = {
-            "epochs": 100 if validating and self.training.stopping else 20,
-            "optimizer": self.default_optimizer,
-        }
-        chosen = {
-            key: value for key, value in defaults.items() if getattr(self.training, key) == "auto"
-        }
+    def held_out_share(self, rows: int) -> float:
+        """What `validation_fraction: auto` means for this many rows."""
+        return 0.1
+
+    def planned(self, train: Table, validating: bool) -> Self:
+        """A copy with each `auto` decided for these training rows."""
+        defaults = self.training_defaults(len(train), validating)
+        patience, stopping = defaults.pop("patience"), self.training.stopping
+        chosen = {k: value for k, value in defaults.items() if getattr(self.training, k) == "auto"}
+        if stopping and stopping.patience == "auto":
+            chosen["early_stopping"] = stopping.replace(patience=patience)
+        training = self.training.replace(**chosen)
         return self.replace(
-            training=self.training.replace(batch_size=min(batch_size, rows), **chosen)
+            features={name: self.adapted(column) for name, column in self.features.items()},
+            training=training.replace(batch_size=min(int(training.batch_size), len(train))),
         )
+
+    def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
+        """What each `auto` under `training` means."""
+        return {
+            "epochs": 100 if validating and self.training.stopping else 20,
+            "batch_size": 2 ** int(np.clip(round(math.log2(math.sqrt(rows))), 4, 10)),
+            "patience": 10,
+            "optimizer": Adam(),
+            "refit": False,
+            "averaging": 0.0,
+        }
+
+    def adapted(self, column: Column) -> Column:
+        """A feature with what it leaves to the estimator decided."""
+        is_open = isinstance(column, Numeric) and column.scale == "auto"
+        return column.replace(scale="standard") if is_open else column
 
     def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
         """The optimizer of a trainable variable, and the name of the part that it serves."""
@@ -103,7 +121,11 @@ class Recipe(Component):
         """The Keras optimizer for one part."""
         return optimizer.build(progress)
 
-    def step(self, network: Any, head: Head, progress: Tensor) -> Step:
+    def row_losses(self, network: Any, losses: Losses) -> Callable[[Any], Tensor]:
+        """A function from a batch to each row's loss."""
+        return lambda batch: losses(batch["targets"], network(batch["inputs"], training=True))
+
+    def step(self, network: Any, losses: Losses, progress: Tensor) -> GradientStep:
         """The update that the loop repeats."""
         parts: dict[str, tuple[Optimizer, list[Any]]] = {}
         # Last layers first, so that the optimizer which callbacks see is the main one.
@@ -115,11 +137,7 @@ class Recipe(Component):
             for part, (optimizer, variables) in parts.items()
         ]
         network.optimizer = groups[0].optimizer
-
-        def losses(batch: Any) -> Tensor:
-            return head.weighted_losses(batch["targets"], network(batch["inputs"], training=True))
-
-        return GradientStep(network, losses, groups)
+        return GradientStep(network, self.row_losses(network, losses), groups)
 
     def to_config(self) -> dict[str, Any]:
         """The settings, laid out as in YAML."""

@@ -29,6 +29,8 @@ def config_schema() -> dict[str, Any]:
             definitions[f"{family_name}.{name}"] = schema
             options.append(_reference(f"{family_name}.{name}"))
         definitions[family_name] = {"description": inspect.getdoc(family), "anyOf": options}
+    heads = {"type": "array", "items": _reference("Head"), "minItems": 1}
+    top["head"] = {"description": top["head"]["description"], "anyOf": [_reference("Head"), heads]}
     estimator = {**_reference("Estimator"), "description": "The network, and its settings."}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -14,8 +14,8 @@ from ..core.lazy import Tensors
 from ..export.served import Served
 from ..feature_columns.transform import Transform
 from ..heads.head import Head
+from ..heads.rows import usable_rows
 from ..readers.table import Table
-from .preparation import usable_rows
 from .recipe import Recipe
 
 
@@ -26,6 +26,8 @@ class Trained(Served):
     recipe: Recipe
     notes: list[str]
     history: list[dict[str, float]] = field(default_factory=list)
+    validation_scores: dict[str, float] = field(default_factory=dict)
+    """Taken before any refit, which trains on those rows. They are not saved."""
 
     @classmethod
     def untrained(
@@ -48,7 +50,7 @@ class Trained(Served):
     def observe(self, inputs: Tensors) -> None:
         """Show a chunk of training rows to the layers that count ids."""
         for layer in self._lookups():
-            layer.observe(np.asarray(inputs["ids"]))
+            layer.observe(inputs)
 
     def settle(self) -> None:
         """Ready the network for rows that training did not see."""
@@ -60,7 +62,9 @@ class Trained(Served):
         table = usable_rows(self.head, table, Notes(verbose=not trivial))
         if trivial:
             return self.head.evaluate(table, np.tile(self.head.prior, (len(table), 1)))
-        return self.head.evaluate(table, self.logits(self.transform.encode(table)))
+        return self.head.evaluate(
+            table, self.head.calibrated(self.logits(self.transform.encode(table)))
+        )
 
     def _lookups(self) -> list[Any]:
         from ..networks.lookups import Lookup

@@ -10,7 +10,9 @@ from pydantic import Field
 from ..core.errors import ConfigError, quote, suggest
 from ..core.lazy import Tensor, Tensors, keras
 from ..core.settings import Text
+from ..feature_columns.sources import is_derived
 from ..networks.layout import Layout
+from ..readers.table import Table
 from ..training.optimizers import AnyOptimizer, Ftrl, Optimizer
 from .dnn import DNN
 from .linear import LINEAR_PART, Penalised
@@ -33,16 +35,16 @@ class WideDeep(Penalised, DNN):
     def linear_optimizer(self) -> Optimizer:
         return self.wide_optimizer
 
-    def planned(self, rows: int, validating: bool) -> Self:
+    def planned(self, train: Table, validating: bool) -> Self:
         names = list(self.features)
-        uncrossed = [name for name in names if self.features[name].reads != "ids"]
+        uncrossed = [name for name in names if not is_derived(self.features[name])]
         parts = {"wide": self.wide or names, "deep": self.deep or uncrossed or names}
         for part, chosen in parts.items():
             for position, name in enumerate(chosen):
                 if name not in names:
                     problem = f"there is no feature {quote(name)}; {suggest(name, names)}"
                     raise ConfigError(problem, (part, position))
-        return super().planned(rows, validating).replace(**parts)
+        return super().planned(train, validating).replace(**parts)
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         from ..networks.towers import linear_terms

@@ -6,14 +6,19 @@ and an id as an integer or as bytes.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core.graphs import refuse
 from ..core.lazy import Tensor, tf
 
 
-def read_examples(examples: Tensor, columns: Sequence[str]) -> Tensor:
-    """`[batch, columns]` strings, empty where left out. Numbers are spelled without loss."""
+def read_examples(
+    examples: Tensor, columns: Sequence[str], delimiters: Mapping[str, str]
+) -> Tensor:
+    """`[batch, columns]` strings, empty where left out. Numbers are spelled without loss.
+
+    A column in `delimiters` may have several values, which are joined.
+    """
     (features,), _ = _fields(examples, "Example", features=tf.string)
     (entries,), _ = _fields(features[:, 0], "Features", feature=tf.string)  # [batch, most]
     (keys, values), _ = _fields(entries, "Features.FeatureEntry", key=tf.string, value=tf.string)
@@ -29,10 +34,20 @@ def read_examples(examples: Tensor, columns: Sequence[str]) -> Tensor:
     (floats,), n_floats = _fields(lists[1][..., 0], "FloatList", value=tf.float32)
     (integers,), n_integers = _fields(lists[2][..., 0], "Int64List", value=tf.int64)
 
-    too_many = (n_words + n_floats + n_integers)[..., 0] > 1
+    counts = n_words + n_floats + n_integers  # [batch, columns, 1]
+    spelled = [
+        (words, n_words),
+        (_spell(floats), n_floats),
+        (tf.strings.as_string(integers), n_integers),
+    ]
+    gaps = tf.constant([[delimiters.get(column, "")] for column in columns])
+    pieces = []
+    for values, count in spelled:
+        place = tf.range(tf.shape(values)[-1])
+        pieces.append(tf.where(place < count, tf.where(place > 0, gaps, "") + values, ""))
+    too_many = ((counts > 1) & (gaps == ""))[..., 0]
     with tf.control_dependencies([refuse(too_many, columns, "at most one value")]):
-        cells = tf.where(n_integers > 0, tf.strings.as_string(integers), words)
-        cells = tf.where(n_floats > 0, _spell(floats), cells)[..., 0]
+        cells = tf.strings.reduce_join(tf.concat(pieces, axis=-1), axis=-1)
     return tf.ensure_shape(cells, [None, len(columns)])
 
 

@@ -30,16 +30,21 @@ class Served:
 
     @cached_property
     def graph(self) -> Any:
-        """The head's outputs from a matrix of numbers and one of strings."""
+        """The head's outputs from a matrix of numbers, one of strings, and the vectors by name."""
         transform, network, head = self.transform, self.network, self.head
 
-        def outputs(numbers: Tensor, strings: Tensor) -> Tensors:
-            return head.outputs(network(transform(numbers, strings), training=False))
+        def outputs(numbers: Tensor, strings: Tensor, vectors: Tensors) -> Tensors:
+            logits = network(transform(numbers, strings, vectors), training=False)
+            return head.outputs(head.calibrated(logits))
 
         return traced(
             outputs,
-            tf.TensorSpec([None, len(transform.sources["numbers"])], tf.float64),
-            tf.TensorSpec([None, len(transform.sources["strings"])], tf.string),
+            tf.TensorSpec([None, len(transform.sources.numbers)], tf.float64),
+            tf.TensorSpec([None, len(transform.sources.strings)], tf.string),
+            {
+                name: tf.TensorSpec([None, width], tf.float64, f"vector_{i}")
+                for i, (name, width) in enumerate(transform.sources.vectors.items())
+            },
         )
 
     def logits(self, inputs: Tensors) -> np.ndarray:
@@ -52,19 +57,19 @@ class Served:
         """The columns of the prediction."""
         outputs = self._outputs_of_few(table)
         if outputs is None:
-            logits = tf.constant(self.logits(self.transform.encode(table)))
+            logits = tf.constant(self.head.calibrated(self.logits(self.transform.encode(table))))
             outputs = {name: np.asarray(value) for name, value in self.head.outputs(logits).items()}
         return self.head.table_columns(outputs)
 
     def _outputs_of_few(self, table: Table) -> Arrays | None:
         """One call for a few rows. None sends them the long way, which can name a bad row."""
-        if len(table) * len(table.positions) > _FEW_CELLS:
-            return None
         sources = self.transform.sources
-        table.require([*sources["numbers"], *sources["strings"]])
-        if cells := table.plain_cells(sources["numbers"], sources["strings"]):
+        if len(table) * len(table.positions) > _FEW_CELLS or sources.vectors:
+            return None
+        table.require(sources.names)
+        if cells := table.plain_cells(sources.numbers, sources.strings):
             with contextlib.suppress(tf.errors.InvalidArgumentError):
-                outputs = self.graph(tf.constant(cells[0]), tf.constant(cells[1], tf.string))
+                outputs = self.graph(tf.constant(cells[0]), tf.constant(cells[1], tf.string), {})
                 return {name: tensor.numpy() for name, tensor in outputs.items()}
         return None
 

@@ -3,11 +3,16 @@
 from ..networks.layout import MISSING, RESERVED, UNKNOWN, Floats, Ids
 from .bucketized import Bucketized
 from .categorical import Categorical
-from .column import Column, IdColumn, SourceColumn
+from .column import Column, IdColumn, Source, SourceColumn
 from .crossed import Crossed
+from .date import Date
 from .hashed import Hashed
 from .identity import Identity
+from .multi_valued import MultiValued
 from .numeric import Numeric
+from .target_statistics import TargetStatistics
+from .text import Text
+from .vector import Vector
 
 __all__ = [
     "MISSING",
@@ -17,11 +22,17 @@ __all__ = [
     "Categorical",
     "Column",
     "Crossed",
+    "Date",
     "Floats",
     "Hashed",
     "IdColumn",
     "Identity",
     "Ids",
+    "MultiValued",
     "Numeric",
+    "Source",
     "SourceColumn",
+    "TargetStatistics",
+    "Text",
+    "Vector",
 ]

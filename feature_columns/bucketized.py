@@ -13,13 +13,12 @@ from ..core.component import Statistics
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
 from ..networks.layout import MISSING, RESERVED
-from .column import Encoder, IdColumn, SourceColumn
+from .column import CellColumn, Encoder, IdColumn, Reads
+from .numeric import padded
 
 
-class Bucketized(IdColumn, SourceColumn):
+class Bucketized(IdColumn, CellColumn):
     """The range that a number falls in. A boundary belongs to the range above it."""
-
-    reads = "numbers"
 
     type: Literal["bucketized"] = "bucketized"
     boundaries: Annotated[list[float], Field(min_length=1)] | None = None
@@ -37,10 +36,14 @@ class Bucketized(IdColumn, SourceColumn):
                 raise ConfigError(problem, ("boundaries",))
         return self
 
-    def learn(self, values: np.ndarray) -> Statistics:
+    @property
+    def reads(self) -> Reads:
+        return "numbers"
+
+    def learn(self, *values: np.ndarray) -> Statistics:
         if self.boundaries:
             return {"boundaries": self.boundaries}
-        ordered = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values[0][~np.isnan(values[0])])
         if not len(ordered):
             return {"boundaries": []}
         buckets = self.buckets or 10
@@ -55,10 +58,7 @@ class Bucketized(IdColumn, SourceColumn):
 
     @classmethod
     def encoder(cls, columns: Sequence[Self]) -> Encoder:
-        padded = np.full((len(columns), max(column.id_count for column in columns)), np.inf)
-        for row, column in zip(padded, columns, strict=True):
-            row[: column.id_count - 1] = column.statistics["boundaries"]
-        boundaries = tf.constant(padded)
+        boundaries = padded([column.statistics["boundaries"] for column in columns])
 
         def encode(values: Tensor, which: Tensor) -> Tensor:
             found = tf.searchsorted(tf.gather(boundaries, which), tf.transpose(values), "right")

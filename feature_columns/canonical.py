@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ..core.lazy import Tensor, tf
@@ -20,6 +21,13 @@ def to_tensor(strings: pa.Array) -> Tensor:
     return tf.constant(strings.cast(pa.large_binary()).to_numpy(zero_copy_only=False), tf.string)
 
 
+def as_tensor(values: Strings | np.ndarray) -> Tensor:
+    """A source's value for each row, as encoders take it: canonical strings or float64."""
+    if isinstance(values, Strings):
+        return tf.gather(canonical_distinct(values), values.codes.astype(np.int32))
+    return tf.constant(values, tf.float64)
+
+
 def canonical_distinct(column: Strings) -> Tensor:
     """A column's distinct values in canonical form."""
     if "canonical" not in column.memo:
@@ -28,7 +36,7 @@ def canonical_distinct(column: Strings) -> Tensor:
 
 
 def canonical(strings: Tensor) -> Tensor:
-    """Trim spaces, spell `7.0` as `7` and `TRUE` as `true`, and decompose accents (NFD)."""
+    """Tidy spaces, spell `7.0` as `7` and `TRUE` as `true`, and decompose accents (NFD)."""
     untidy = tf.strings.regex_full_match(strings, _UNTIDY)
 
     def tidy_some() -> Tensor:
@@ -44,7 +52,7 @@ def _tidy() -> Any:
         decompose = decomposer()
 
     def tidy(strings: Tensor) -> Tensor:
-        strings = tf.strings.regex_replace(strings, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+        strings = tf.strings.strip(tf.strings.regex_replace(strings, r"\p{Z}", " "))
         strings = tf.strings.regex_replace(strings, f"^{_WHOLE_FLOAT}$", r"\1")
         is_boolean = tf.strings.regex_full_match(strings, BOOLEAN)
         return decompose(tf.where(is_boolean, tf.strings.lower(strings), strings))

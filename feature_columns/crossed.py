@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ..core.lazy import Tensor, tf
+from ..core.component import Statistics
+from ..core.lazy import tf
 from ..core.settings import Text
-from ..networks.layout import RESERVED
-from .column import Buckets, Encoder, IdColumn
+from ..networks.layout import RESERVED, Bag, Slot
+from .column import Buckets, IdColumn, Source
+from .keys import joint_fingerprint
 
 
 class Crossed(IdColumn):
-    """The hash of several ids together. Missing and unknown take part as ids of their own."""
+    """The hash of several ids together. Missing and unknown take part as ids of their own.
 
-    reads = "ids"
+    With a `multi_valued` or `text` source, a row has every combination, and their weights multiply.
+    """
 
     type: Literal["crossed"] = "crossed"
     sources: Annotated[list[Text], Field(min_length=2)]
@@ -24,24 +26,36 @@ class Crossed(IdColumn):
     buckets: Buckets
     """How many ids the combinations share."""
 
-    def inputs(self, name: str) -> list[str]:
-        return self.sources
+    def reading(self, name: str) -> list[Source]:
+        return [Source(source, "feature") for source in self.sources]
+
+    def learn(self, *values: Slot) -> Statistics:
+        return {"is_bag": any(isinstance(slot, Bag) for slot in values)}
 
     @property
     def id_count(self) -> int:
         return self.buckets
 
     @property
-    def kind(self) -> Hashable:
-        return super().kind, len(self.sources)
+    def is_bag(self) -> bool:
+        return self.statistics["is_bag"]
 
-    @classmethod
-    def encoder(cls, columns: Sequence[Self]) -> Encoder:
-        buckets = tf.constant([column.buckets for column in columns], tf.int64)
+    def encode(self, *values: Any) -> Any:
+        if not self.is_bag:
+            return self._hash(tf.stack(values, axis=-1))
+        bags = [
+            v if isinstance(v, tuple) else (v[:, None], tf.ones_like(v[:, None], tf.float32))
+            for v in values
+        ]
+        parts, weights = [bags[0][0]], bags[0][1]
+        for ids, its_weights in bags[1:]:
+            before, length = tf.shape(weights)[1], tf.shape(ids)[1]
+            parts = [
+                *(tf.repeat(part, length, axis=1) for part in parts),
+                tf.tile(ids, [1, before]),
+            ]
+            weights = tf.repeat(weights, length, axis=1) * tf.tile(its_weights, [1, before])
+        return self._hash(tf.stack(parts, axis=-1)), weights
 
-        def encode(ids: Tensor, which: Tensor) -> Tensor:  # [batch, columns, sources]
-            hashes = tf.fingerprint(tf.reshape(ids, [-1, len(columns[0].sources)]))
-            keys = tf.reshape(tf.bitcast(hashes, tf.int64), tf.shape(ids)[:-1])
-            return tf.cast(keys % tf.gather(buckets, which), tf.int32) + RESERVED
-
-        return encode
+    def _hash(self, ids: Any) -> Any:
+        return tf.cast(joint_fingerprint(ids) % self.buckets, tf.int32) + RESERVED

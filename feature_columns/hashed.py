@@ -7,14 +7,12 @@ from typing import Literal, Self
 
 from ..core.lazy import Tensor, tf
 from ..networks.layout import MISSING, RESERVED
-from .column import Buckets, Encoder, IdColumn, SourceColumn
-from .vocabulary import fingerprint
+from .column import Buckets, CellColumn, Encoder, IdColumn
+from .keys import fingerprint
 
 
-class Hashed(IdColumn, SourceColumn):
+class Hashed(IdColumn, CellColumn):
     """A value's hash, modulo `buckets`. Missing values have an id of their own."""
-
-    reads = "strings"
 
     type: Literal["hashed"] = "hashed"
     buckets: Buckets

@@ -7,13 +7,11 @@ from typing import Literal, Self
 
 from ..core.lazy import Tensor, tf
 from ..networks.layout import MISSING, RESERVED, UNKNOWN
-from .column import Buckets, Encoder, IdColumn, SourceColumn
+from .column import Buckets, CellColumn, Encoder, IdColumn
 
 
-class Identity(IdColumn, SourceColumn):
+class Identity(IdColumn, CellColumn):
     """A whole number from 0 to `buckets` - 1, used as the id."""
-
-    reads = "strings"
 
     type: Literal["identity"] = "identity"
     buckets: Buckets

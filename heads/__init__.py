@@ -4,6 +4,8 @@ from .binary import Binary
 from .head import Head
 from .inferred import Inferred
 from .multiclass import Multiclass
+from .multilabel import Multilabel
+from .quantile import Quantile
 from .regression import Regression
 
-__all__ = ["Binary", "Head", "Inferred", "Multiclass", "Regression"]
+__all__ = ["Binary", "Head", "Inferred", "Multiclass", "Multilabel", "Quantile", "Regression"]

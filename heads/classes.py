@@ -29,13 +29,17 @@ def class_key(value: Class) -> Class:
     return text
 
 
-def has_class(table: Table, label: str) -> np.ndarray:
-    """Which rows have a class. Among numbers or booleans, words such as `NA` mean none."""
+def has_class(table: Table, label: str, binary: bool = False) -> np.ndarray:
+    """Which rows have a class.
+
+    Words such as `NA` mean none among numbers or booleans, or beside a `binary` head's two classes.
+    """
     strings = table.strings(label)
     words = [word.strip() for word in strings.distinct.to_pylist()]
     vague = np.array([bool(re.fullmatch(MISSING_NUMBER, word)) for word in words], bool)
     rest = [word for word, is_vague in zip(words, vague, strict=True) if not is_vague]
-    if rest and all(re.fullmatch(f"{NUMBER}|{BOOLEAN}", word) for word in rest):
+    are_typed = rest and all(re.fullmatch(f"{NUMBER}|{BOOLEAN}", word) for word in rest)
+    if are_typed or (binary and len(set(map(class_key, rest))) == 2):
         return ~vague[strings.codes]
     return np.array([word != "" for word in words], bool)[strings.codes]
 

@@ -14,6 +14,7 @@ from ..core.errors import ConfigError, DataError, KeyPath, listing, quote, sugge
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Positive, Text
 from ..readers.table import Table
+from .calibration import temperature
 from .classes import Class, class_ids, class_key, classes_of, has_class
 from .head import Arrays, Head
 
@@ -53,6 +54,16 @@ class Classifier(Head):
         shares = totals * weights / (totals @ weights)
         return {"classes": classes, "class_weights": weights, "shares": shares}
 
+    def continued(self, earlier: Statistics) -> Statistics:
+        keys, known = ([*map(class_key, s["classes"])] for s in (self.statistics, earlier))
+        if keys == known:
+            return self.statistics
+        if set(keys) < set(known):
+            return super().continued(earlier)
+        raise ConfigError(
+            f"its classes are {listing(earlier['classes'])}, not {listing(self.classes)}"
+        )
+
     def arrange(self, classes: list[Class]) -> list[Class]:
         """The sorted classes in the order that the head wants."""
         return classes
@@ -71,6 +82,23 @@ class Classifier(Head):
 
     def loss_weights(self, table: Table, labels: np.ndarray) -> np.ndarray:
         return self.row_weights(table) * np.asarray(self.statistics["class_weights"])[labels]
+
+    @property
+    @abstractmethod
+    def has_probabilities(self) -> bool:
+        """False for the hinge losses."""
+
+    def responses(self, table: Table) -> np.ndarray:
+        first = int(len(self.classes) == 2)
+        return self.encode(table)[:, None] == np.arange(first, len(self.classes))
+
+    def calibration(self, table: Table, logits: np.ndarray) -> Statistics:
+        return temperature(self, table, logits) if self.has_probabilities else {}
+
+    def sampling_shift(self, counts: np.ndarray) -> np.ndarray:
+        """How the logits of rows drawn equally from classes of these sizes differ from the true."""
+        shift = -np.log(np.maximum(counts, 1)) * self.has_probabilities
+        return shift - shift.mean() if len(self.prior) > 1 else np.diff(shift)
 
     @abstractmethod
     def decide(self, logits: Tensor) -> tuple[Tensor, Tensors]:

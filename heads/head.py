@@ -10,7 +10,7 @@ import numpy as np
 from ..core.component import AnyOf, Learner, Statistics
 from ..core.errors import DataError
 from ..core.lazy import Tensor, Tensors, tf
-from ..core.settings import Text
+from ..core.settings import Positive, Text
 from ..readers.table import Table
 
 Arrays = dict[str, np.ndarray]
@@ -28,10 +28,30 @@ class Head(Learner):
     """The column to predict. Rows without it are left out, and counted."""
     weight: Text | None = None
     """A column of row weights, for the loss and the metrics. Weight 0 drops a row."""
+    loss_weight: Positive = 1.0
+    """In a list of heads, this one's share of the loss. Numeric labels count as standardised."""
+    name: Text | None = None
+    """In a list of heads, the prefix of this one's outputs and metrics; by default its label."""
 
     @classmethod
     def default_type(cls) -> str:
         return "inferred"
+
+    @classmethod
+    def parse(cls, value: object) -> Any:
+        from .several import Several
+
+        return Several.of(value) if isinstance(value, list | tuple) else super().parse(value)
+
+    @property
+    def labels(self) -> list[str]:
+        """The label columns. Some heads take a list as `label`."""
+        return [self.label] if isinstance(self.label, str) else list(self.label)
+
+    @property
+    def parts(self) -> list[Head]:
+        """The heads that this stands for."""
+        return [self]
 
     def resolve(self, table: Table) -> Head:
         """This head with the choices that depend on the data made."""
@@ -39,11 +59,11 @@ class Head(Learner):
 
     def columns(self) -> list[str]:
         """The table's columns that the head reads."""
-        return [self.label] if self.weight is None else [self.label, self.weight]
+        return self.labels if self.weight is None else [*self.labels, self.weight]
 
     def labelled(self, table: Table) -> np.ndarray:
         """Which rows have a label."""
-        return ~np.isnan(table.numbers(self.label))
+        return ~np.isnan(sum(map(table.numbers, self.labels), np.zeros(len(table))))
 
     def row_weights(self, table: Table) -> np.ndarray:
         """The user's weight for each row."""
@@ -53,6 +73,12 @@ class Head(Learner):
         table.reject(self.weight, ~(weights >= 0), "a weight of 0 or more")
         return weights
 
+    def usable(self, table: Table) -> np.ndarray:
+        """Which rows have a label and a weight above zero."""
+        usable = self.labelled(table)
+        usable[usable] = self.row_weights(table.where(usable)) > 0
+        return usable
+
     def strata(self, table: Table) -> np.ndarray | None:
         """Groups that a random split should keep in proportion."""
         return None
@@ -60,6 +86,10 @@ class Head(Learner):
     def learn(self, train: Table, whole: Table) -> Statistics:
         """Statistics of the training rows. `whole` adds the held-out rows, for their classes."""
         return {}
+
+    def continued(self, earlier: Statistics) -> Statistics:
+        """The statistics for a warm start, whose weights were trained with `earlier` ones."""
+        return {key: value for key, value in earlier.items() if key != "tuning"}
 
     def describe(self) -> str:
         """One line for the user, once learned."""
@@ -84,6 +114,10 @@ class Head(Learner):
         """Each row's label as the float32 or int32 that `losses` takes."""
         raise NotImplementedError
 
+    def responses(self, table: Table) -> np.ndarray:
+        """`[rows, few]` numbers whose means by category are worth knowing."""
+        return self.encode(table).reshape(len(table), -1)
+
     def loss_weights(self, table: Table, labels: np.ndarray) -> np.ndarray:
         """Each row's weight in the loss."""
         return self.row_weights(table)
@@ -91,6 +125,37 @@ class Head(Learner):
     def losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         """Each row's loss: `[batch]`."""
         raise NotImplementedError
+
+    @property
+    def needs_validation(self) -> bool:
+        """Whether a setting asks for a choice on the validation rows."""
+        return False
+
+    def tuned(self, table: Table, logits: np.ndarray, calibrate: bool) -> Head:
+        """A copy with the choices that the validation rows make: calibration and thresholds."""
+        tuning = self.calibration(table, logits) if calibrate else {}
+        head = self.knowing(self.statistics | {"tuning": tuning})
+        choices = head.choices(table, np.asarray(head.calibrated(logits)))
+        return self.knowing(self.statistics | {"tuning": tuning | choices})
+
+    @property
+    def tuning(self) -> Statistics:
+        """What `tuned` chose."""
+        return self.statistics.get("tuning", {})
+
+    def calibration(self, table: Table, logits: np.ndarray) -> Statistics:
+        """A `scale` and a `shift` for the logits, if the head has a use for them."""
+        return {}
+
+    def choices(self, table: Table, logits: np.ndarray) -> Statistics:
+        """Whatever else the head decides from calibrated logits."""
+        return {}
+
+    def calibrated(self, logits: Tensor) -> Tensor:
+        """The logits for `outputs` and `evaluate`, from the network's."""
+        if "scale" not in self.tuning:
+            return logits
+        return logits * np.float32(self.tuning["scale"]) + np.float32(self.tuning["shift"])
 
     def outputs(self, logits: Tensor) -> Tensors:
         """The numbers from which predictions, metrics and the export's outputs are made."""

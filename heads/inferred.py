@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from ..core.errors import ConfigError, DataError, quote
+from ..core.settings import Text
 from ..readers.cells import CODE, holds_numbers, matches, parse_numbers
+from ..readers.lists import holds_lists
 from ..readers.table import Table
 from .binary import Binary
 from .classes import classes_of, has_class
 from .head import Head
 from .multiclass import Multiclass
+from .multilabel import Multilabel
+from .quantile import Quantile
 from .regression import Regression
 
 _MOST_INTEGER_CLASSES = 20
-_CANDIDATES = (Binary, Multiclass, Regression)
+_CANDIDATES = (Binary, Multiclass, Regression, Multilabel, Quantile)
 
 
 class Inferred(Head):
-    """The default: `binary`, `multiclass` or `regression`, whose keys it takes.
+    """The default: the type follows from the label, and this takes that type's keys.
 
-    Two values are binary. Text, or up to 20 whole numbers, is multiclass. A key that only one
+    Two values are binary. Text, or up to 20 whole numbers, is multiclass. Lists, text with `|`, or
+    several columns of 0 and 1 are multilabel. Other numbers are regression. A key that only one
     type has, such as `loss: poisson`, decides.
     """
 
@@ -37,6 +42,8 @@ class Inferred(Head):
     )
 
     type: Literal["inferred"] = "inferred"
+    label: Text | Annotated[list[Text], Field(min_length=1)]
+    """The column to predict, or several."""
 
     @classmethod
     def keys_allowed(cls) -> Iterable[str]:
@@ -51,14 +58,15 @@ class Inferred(Head):
 
     def resolve(self, table: Table) -> Head:
         fitting, _ = self._candidates()
-        preferred = _preference(table.where(has_class(table, self.label)), self.label)
+        preferred = _preference(table, self.labels)
         for head in preferred:
             if head in fitting:
                 return fitting[head].resolve(table)
         return preferred[0](**self._settings())  # raises, naming the key that does not fit
 
     def _settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"type"})
+        label = self.labels[0] if len(self.labels) == 1 else self.labels
+        return self.model_dump(exclude={"type"}) | {"label": label}
 
     def _candidates(self) -> tuple[dict[type[Head], Head], list[ConfigError]]:
         fitting, mistakes = {}, []
@@ -70,8 +78,16 @@ class Inferred(Head):
         return fitting, mistakes
 
 
-def _preference(table: Table, label: str) -> list[type[Head]]:
-    """The types that can take this label, best first."""
+def _preference(table: Table, labels: list[str]) -> list[type[Head]]:
+    """The types that can take these labels, best first."""
+    label = labels[0]
+    if len(labels) > 1:
+        values = np.concatenate([table.numbers(label) for label in labels])
+        are_flags = np.isin(values[~np.isnan(values)], [0, 1]).all()
+        return [Multilabel, Regression] if are_flags else [Regression]
+    if holds_lists(table.array(label)):
+        return [Multilabel]
+    table = table.where(has_class(table, label))
     if not len(table):
         raise DataError(f"{table.origin}, column {quote(label)}: no row has a label")
     array = table.array(label)
@@ -80,23 +96,30 @@ def _preference(table: Table, label: str) -> list[type[Head]]:
     else:
         strings = table.strings(label)
         used = strings.distinct.filter(strings.counts() > 0)
-        values, is_word = parse_numbers(used)
+        values, is_word = parse_numbers(used, table.decimal_mark)
         if len(used) > _MOST_INTEGER_CLASSES and 0 < is_word.mean() < 0.1:
             table.numbers(label)  # raises, naming the row of the stray word
         if is_word.any() or matches(used, CODE).any() or pa.types.is_dictionary(array.type):
-            return [Binary, Multiclass] if len(classes_of(table, label)) <= 2 else [Multiclass]
+            if matches(used, r"[^|]+(\|[^|]+)+").any():
+                return [Multilabel, Multiclass]
+            if len(classes_of(table, label)) <= 2:
+                return [Binary, Multiclass, Multilabel]
+            return [Multiclass, Multilabel]
         values = np.unique(values)
     if len(values) <= 2:
-        return [Binary, Multiclass, Regression]
+        return [Binary, Multiclass, Regression, Quantile]
     if len(values) <= min(_MOST_INTEGER_CLASSES, len(table) / 2) and np.all(values % 1 == 0):
-        return [Multiclass, Regression]
-    return [Regression, Multiclass]
+        return [Multiclass, Regression, Quantile]
+    return [Regression, Quantile, Multiclass]
 
 
 def _most_telling(mistakes: list[ConfigError]) -> ConfigError:
     """The mistake to report when no type fits."""
-    if all(mistake.path == ("loss",) for mistake in mistakes):
-        wanted, found = zip(*(m.problem.split(", found ") for m in mistakes), strict=True)
-        each = (f"{w} for {h.__name__.lower()}" for w, h in zip(wanted, _CANDIDATES, strict=True))
-        return ConfigError(f"found {found[0]}; {'; '.join(each)}", ("loss",))
+    losses = [m.problem.split(", found ") for m in mistakes if m.path == ("loss",)]
+    losses = [parts for parts in losses if len(parts) == 2]
+    if len(losses) == sum("loss" in head.model_fields for head in _CANDIDATES):
+        each = (
+            f"{w} for {h.__name__.lower()}" for (w, _), h in zip(losses, _CANDIDATES, strict=False)
+        )
+        return ConfigError(f"found {losses[0][1]}; {'; '.join(each)}", ("loss",))
     return min(mistakes, key=lambda m: (m.problem.startswith("unknown key"), m.path == ("loss",)))

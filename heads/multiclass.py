@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import model_validator
 from ..core.errors import ConfigError, listing
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Fraction
+from ..readers.cells import MISSING_NUMBER
 from ..readers.table import Table
 from .classifier import Classifier
 from .head import Arrays
@@ -34,12 +36,18 @@ class Multiclass(Classifier):
 
     def describe(self) -> str:
         classes = f"{len(self.classes):,} classes: {listing(self.classes, 6)}"
-        return f"multiclass with {self.loss}; {classes}"
+        vague = [value for value in self.classes if re.fullmatch(MISSING_NUMBER, str(value))]
+        doubt = f". {listing(vague)} counts as a class; empty cells have no label" if vague else ""
+        return f"multiclass with {self.loss}; {classes}{doubt}"
 
     @property
     def prior(self) -> np.ndarray:
         shares = np.asarray(self.statistics["shares"])
         return shares if self.loss == "hinge" else np.log(shares / shares.max())
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.loss != "hinge"
 
     def losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         chosen = tf.one_hot(labels, len(self.classes))  # [batch, classes]
@@ -53,7 +61,7 @@ class Multiclass(Classifier):
 
     def decide(self, logits: Tensor) -> tuple[Tensor, Tensors]:
         scores = {"logits": logits}
-        if self.loss != "hinge":
+        if self.has_probabilities:
             scores["probabilities"] = tf.nn.softmax(logits)
         return tf.argmax(logits, axis=-1), scores
 

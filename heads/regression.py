@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from ..core.component import Statistics
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, tf
-from ..core.settings import Positive
+from ..core.settings import Positive, Text
 from ..readers.table import Table
 from .head import Arrays, Head, single
+from .several import Several
 
 
 class Regression(Head):
@@ -21,6 +22,8 @@ class Regression(Head):
     higher_is_better = {"rmse": False, "mae": False, "r2": True}
 
     type: Literal["regression"] = "regression"
+    label: Text | Annotated[list[Text], Field(min_length=1)]
+    """The column to predict. A list is short for a list of heads, one for each column."""
     loss: Literal["mse", "mae", "huber", "poisson"] = "mse"
     """What training minimises. `poisson` is the deviance with a log link, for counts and rates."""
     delta: Positive | None = None
@@ -31,6 +34,11 @@ class Regression(Head):
         if self.delta and self.loss != "huber":
             raise ConfigError("only `loss: huber` has a delta", ("delta",))
         return self
+
+    def resolve(self, table: Table) -> Head:
+        if len(self.labels) > 1 and self.name:
+            raise ConfigError("several targets are named by their labels", ("name",))
+        return Several.of([self.replace(label=label) for label in self.labels])
 
     def learn(self, train: Table, whole: Table) -> Statistics:
         self._values(whole)
@@ -93,8 +101,14 @@ class Regression(Head):
         }
 
     def _values(self, table: Table) -> np.ndarray:
-        values = table.numbers(self.label)
-        table.reject(self.label, np.abs(values) > 1e100, "a label below 1e100")
+        values = label_numbers(table, self.labels[0])
         if self.loss == "poisson":
-            table.reject(self.label, values < 0, "0 or more, for the poisson loss")
+            table.reject(self.labels[0], values < 0, "0 or more, for the poisson loss")
         return values
+
+
+def label_numbers(table: Table, label: str) -> np.ndarray:
+    """A numeric label, small enough to square."""
+    values = table.numbers(label)
+    table.reject(label, np.abs(values) > 1e100, "a label below 1e100")
+    return values

@@ -12,25 +12,47 @@ MISSING, UNKNOWN, RESERVED = 0, 1, 2
 
 @dataclass(frozen=True)
 class Floats:
-    """A feature of `width` floats, packed with its like into the `numbers` input."""
+    """A feature of `width` floats, packed with its like into the `numbers` input.
+
+    The first `ranked` of them are spread over -1 to 1, so a network can learn a curve for each.
+    """
 
     width: int = 1
+    ranked: int = 0
     key: ClassVar[str] = "numbers"
 
 
 @dataclass(frozen=True)
-class Ids:
-    """A feature of one id below `size`, packed with its like into the `ids` input."""
+class Categories:
+    """A feature of ids below `size`. Those with the same `shared` name use one embedding table."""
 
     size: int
     dimension: int | None = None
+    shared: str | None = None
     one_hot: bool = False
+
+    @property
+    def embedding_width(self) -> int:
+        """Two default widths keep the tables few, and so the step small."""
+        return self.dimension or (8 if self.size <= 256 else 16)
+
+
+class Ids(Categories):
+    """One id a row, packed with its like into the `ids` input."""
+
     key: ClassVar[str] = "ids"
     width: ClassVar[int] = 1
 
 
-Slot = Floats | Ids
-_Kind = TypeVar("_Kind", bound=Slot)
+class Bag(Categories):
+    """Any number of weighted ids a row, in two inputs of its own. Padding has weight 0."""
+
+    key: ClassVar[str] = "bag"
+    width: ClassVar[int] = 1
+
+
+Slot = Floats | Ids | Bag
+_Kind = TypeVar("_Kind")
 
 
 @dataclass(frozen=True)
@@ -50,6 +72,22 @@ class Layout:
             widths[slot.key] = starts[name] + slot.width
         return cls(slots, starts, widths)
 
+    @property
+    def inputs(self) -> dict[str, tuple[int | None, str]]:
+        """The width and dtype of each input. A bag's width depends on its rows."""
+        dtypes = {Floats.key: "float32", Ids.key: "int32"}
+        inputs: dict[str, tuple[int | None, str]] = {
+            key: (self.widths[key], dtype) for key, dtype in dtypes.items() if key in self.widths
+        }
+        for number in range(self.widths.get(Bag.key, 0)):
+            ids, weights = _bag_keys(number)
+            inputs |= {ids: (None, "int32"), weights: (None, "float32")}
+        return inputs
+
+    def bag_keys(self, name: str) -> tuple[str, str]:
+        """The inputs that hold a bag's ids and its weights."""
+        return _bag_keys(self.starts[name])
+
     def only(self, names: Iterable[str]) -> Layout:
         """The same inputs, of which a network is to read just these features."""
         wanted = set(names)
@@ -63,3 +101,7 @@ class Layout:
     def positions(self, names: Iterable[str]) -> list[int]:
         """Which positions of their input these features fill."""
         return [self.starts[name] + i for name in names for i in range(self.slots[name].width)]
+
+
+def _bag_keys(number: int) -> tuple[str, str]:
+    return f"bag_{number}_ids", f"bag_{number}_weights"

@@ -11,33 +11,31 @@ import numpy as np
 
 from ..core.lazy import Tensor, Tensors
 from .dropout import HashDropout
-from .layout import Floats, Ids, Layout
-from .lookups import Embeddings, OneHot, Select
-
-_DTYPES = {Floats.key: "float32", Ids.key: "int32"}
+from .layout import Categories, Floats, Layout
+from .lookups import Embeddings, OneHot
 
 
 def inputs_of(layout: Layout) -> Tensors:
     """A Keras input for each tensor that the transform makes."""
     return {
-        key: keras.Input((width,), dtype=_DTYPES[key], name=key)
-        for key, width in layout.widths.items()
+        key: keras.Input((width,), dtype=dtype, name=key)
+        for key, (width, dtype) in layout.inputs.items()
     }
 
 
-def dense_features(inputs: Tensors, layout: Layout) -> Tensor:
-    """Every feature as floats, side by side: numbers, embeddings, then indicators."""
+def dense_features(inputs: Tensors, layout: Layout, *more: Tensor) -> Tensor:
+    """Every feature as floats, side by side: numbers, embeddings, indicators, then `more`."""
     parts = [_numbers(inputs, layout)] if layout.of_kind(Floats) else []
-    by_width: dict[int, dict[str, Ids]] = defaultdict(dict)
-    for name, slot in layout.of_kind(Ids).items():
-        by_width[0 if slot.one_hot else slot.dimension or _default_width(slot)][name] = slot
-    for width, slots in sorted(by_width.items(), reverse=True):
-        columns = layout.positions(slots), [slot.size for slot in slots.values()]
+    by_width: dict[int, list[str]] = defaultdict(list)
+    for name, slot in layout.of_kind(Categories).items():
+        by_width[0 if slot.one_hot else slot.embedding_width].append(name)
+    for width, names in sorted(by_width.items(), reverse=True):
         if width:
-            lookup = Embeddings(*columns, width, name=f"embeddings_{width}")
+            lookup = Embeddings(layout.only(names), width, share=True, name=f"embeddings_{width}")
         else:
-            lookup = OneHot(*columns, name="one_hot")
-        parts.append(lookup(inputs[Ids.key]))
+            lookup = OneHot(layout.only(names), name="one_hot")
+        parts.append(lookup(inputs))
+    parts += more
     return parts[0] if len(parts) == 1 else keras.layers.Concatenate(name="features")(parts)
 
 
@@ -71,10 +69,9 @@ def linear_terms(inputs: Tensors, layout: Layout, width: int, l2: float) -> list
             name="linear_numbers",
         )
         terms.append(weights(_numbers(inputs, layout)))
-    if slots := layout.of_kind(Ids):
-        sizes = [slot.size for slot in slots.values()]
-        table = Embeddings(layout.positions(slots), sizes, width, 0.0, l2, name="linear_ids")
-        each = keras.ops.reshape(table(inputs[Ids.key]), (-1, len(sizes), width))
+    if slots := layout.of_kind(Categories):
+        table = Embeddings(layout.only(slots), width, 0.0, l2, name="linear_ids")
+        each = keras.ops.reshape(table(inputs), (-1, len(slots), width))
         terms.append(keras.ops.sum(each, axis=1))
     return terms
 
@@ -96,12 +93,7 @@ class Bias(keras.layers.Layer):
 def _numbers(inputs: Tensors, layout: Layout) -> Tensor:
     positions = layout.positions(layout.of_kind(Floats))
     whole = len(positions) == layout.widths[Floats.key]
-    return inputs[Floats.key] if whole else Select(positions)(inputs[Floats.key])
-
-
-def _default_width(slot: Ids) -> int:
-    # Two widths keep the tables few, and so the step small.
-    return 8 if slot.size <= 256 else 16
+    return inputs[Floats.key] if whole else keras.ops.take(inputs[Floats.key], positions, axis=1)
 
 
 def _constant(values: np.ndarray) -> Any:

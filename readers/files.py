@@ -62,7 +62,7 @@ def write(frame: pd.DataFrame, path: Path) -> None:
         else:
             for start in range(0, len(frame) or 1, _BATCH_ROWS):
                 rows = frame.iloc[start : start + _BATCH_ROWS]
-                stream.write(_delimited(rows, "\t" if form == ".tsv" else ",", not start).encode())
+                stream.write(delimited(rows, "\t" if form == ".tsv" else ",", not start).encode())
 
 
 def _format(path: Path) -> str:
@@ -85,7 +85,8 @@ def _frame(table: pa.Table, places: np.ndarray, unit: str) -> pd.DataFrame:
     return frame.set_axis(table.column_names, axis="columns")
 
 
-def _delimited(rows: pd.DataFrame, separator: str, header: bool) -> str:
+def delimited(rows: pd.DataFrame, separator: str = ",", header: bool = True) -> str:
+    """Rows as CSV or TSV text that reads back unchanged."""
     # A cell is quoted for the characters of the line end, so only CRLF protects a lone CR.
     text = rows.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
     plain = text.count("\r") == len(rows) + header

@@ -5,7 +5,8 @@ import pandas as pd
 
 import headwater as hw
 from headwater.feature_columns import Column
-from headwater.feature_columns.transform import Transform, learn
+from headwater.feature_columns.learning import learn
+from headwater.feature_columns.transform import Transform
 from headwater.readers.table import Table
 
 
@@ -29,6 +30,22 @@ def shop(rows=400, seed=0):
             "visits": rng.poisson(np.exp(signal / 2)),
         }
     )
+    tags = [
+        sorted(rng.choice([*"abcdé"], n, replace=False).tolist()) for n in rng.integers(0, 4, rows)
+    ]
+    frame["tags"] = ["|".join(row) for row in tags]
+    frame["tag_list"] = tags
+    frame["tag_weights"] = [rng.integers(1, 4, len(row)).tolist() for row in tags]
+    frame["favourite"] = rng.choice([*"abx"], rows)
+    frame["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 20_000, rows), "h")
+    frame["shape"] = list(rng.normal(size=(rows, 3)).astype("float32"))
+    frame["review"] = [
+        f"A {'fine' if s > 0 else 'poor'} thing, no. {i % 7}!" for i, s in enumerate(signal)
+    ]
+    frame["moods"] = [
+        "|".join(m for m, on in (("glad", s > 0), ("keen", s > 1)) if on) for s in signal
+    ]
+    frame.loc[::23, ["when", "shape", "review"]] = None
     frame.loc[::17, "price"] = np.nan
     frame.loc[::19, "colour"] = None
     return frame
@@ -44,7 +61,7 @@ def quick(frame, label="y", estimator="linear", head=(), training=(), validation
 
 def transform_of(frame, **features):
     columns = {name: Column.parse(column) for name, column in features.items()}
-    return Transform(learn(columns, Table(frame)))
+    return Transform(learn(columns, Table(frame)).features)
 
 
 def learned(head, frame):
@@ -66,7 +83,10 @@ def call_signature(folder, frame, signature="serving_default"):
     described = json.loads((folder / "assets.extra" / "headwater.json").read_text())["inputs"]
     inputs = {}
     for column, spec in described.items():
-        if spec["dtype"] == "float64" and signature != "from_strings":
+        if "width" in spec and signature != "from_strings":
+            rows = [np.full(spec["width"], np.nan) if v is None else v for v in frame[column]]
+            inputs[spec["name"]] = tf.constant(np.array(rows, "float64"))
+        elif spec["dtype"] == "float64" and signature != "from_strings":
             inputs[spec["name"]] = tf.constant(frame[column].to_numpy("float64"))
         else:
             cells = [_spelled(cell) for cell in frame[column].astype(object)]
@@ -86,15 +106,22 @@ def examples(frame):
             if not _spelled(cell):
                 continue
             feature = example.features.feature[name]
-            if isinstance(cell, float):
-                feature.float_list.value.append(cell)
-            elif isinstance(cell, int):
-                feature.int64_list.value.append(cell)
-            else:
-                feature.bytes_list.value.append(_spelled(cell).encode())
+            for item in _items(cell):
+                if isinstance(item, float):
+                    feature.float_list.value.append(item)
+                elif isinstance(item, int):
+                    feature.int64_list.value.append(item)
+                else:
+                    feature.bytes_list.value.append(str(item).encode())
         serialised.append(example.SerializeToString())
     return tf.constant(serialised, tf.string)
 
 
+def _items(cell):
+    if isinstance(cell, list | np.ndarray):
+        return np.asarray(cell).tolist()
+    return [] if pd.isna(cell) else [cell]
+
+
 def _spelled(cell):
-    return "" if pd.isna(cell) else str(cell)
+    return "|".join(map(str, _items(cell)))

@@ -26,6 +26,27 @@ FEATURES = {
     "price_range": {"type": "bucketized", "source": "price", "buckets": 4},
     "age_by_colour": {"type": "crossed", "sources": ["age_group", "colour"], "buckets": 40},
 }
+RICH = {
+    "price": "numeric",
+    "colour": "categorical",
+    "tags": {"type": "multi_valued", "shared": "tag"},
+    "favourite": {"type": "categorical", "shared": "tag"},
+    "tag_list": {"type": "multi_valued", "weights": "tag_weights", "combiner": "sqrtn"},
+    "tags_by_shelf": {"type": "crossed", "sources": ["tags", "shelf"], "buckets": 40},
+    "when": "date",
+    "shape": "vector",
+    "review": "text",
+    "seen": {
+        "type": "target_statistics",
+        "sources": ["age", ["shelf", "colour"]],
+        "numeric": ["age"],
+    },
+}
+HEADS = [
+    {"label": "bought", "threshold": "f1"},
+    {"type": "quantile", "label": "spend", "name": "range", "loss_weight": 2},
+    {"label": ["spend", "visits"]},
+]
 FEW = {name: FEATURES[name] for name in ("price", "colour")}
 SMALL = {"type": "dnn", "hidden_units": [16]}
 BODY = keras.Sequential([keras.layers.Dense(16, "relu"), keras.layers.Dropout(0.1)])
@@ -66,6 +87,18 @@ CASES = {
         {"type": "regression", "label": "spend"},
         optimizer=keras.optimizers.Adamax(keras.optimizers.schedules.CosineDecay(0.05, 200)),
     ),
+    "tabular": case(
+        {"type": "tabular", "members": 2, "hidden_units": [16]}, HEADS, RICH, epochs=20
+    ),
+    "multilabel": case(
+        {**SMALL, "type": "wide_deep", "l2": 1e-3},
+        {"type": "multilabel", "label": "moods"},
+        RICH,
+        optimizer=rate("adam"),
+        embedding_optimizer=rate("lazy_adam"),
+    ),
+    "quantile": case("linear", {"type": "quantile", "label": "spend"}, RICH),
+    "balanced": case({"type": "tabular", "preset": "fast"}, {"label": "size"}, sampling="balanced"),
     "squared hinge": case(
         SMALL,
         {"type": "binary", "label": "bought", "loss": "squared_hinge", "class_weights": "balanced"},
@@ -125,6 +158,17 @@ def exported(model, tmp_path_factory):
     return folder
 
 
+def assert_serves(outputs, predictions):
+    """Every number that `predict` gives is one that the signature gives, for the same head."""
+    numbers = predictions.select_dtypes("float")
+    for name, expected in numbers.items():
+        prefix = name.rpartition("/")[0]
+        own = [np.asarray(v) for k, v in outputs.items() if k.rpartition("/")[0] == prefix]
+        found = np.hstack([v.reshape(len(expected), -1) for v in own if v.dtype.kind == "f"])
+        assert any(np.allclose(column, expected, 1e-5, 1e-5) for column in found.T), name
+    assert len(numbers.columns)
+
+
 def scores(frame):
     return frame.select_dtypes("float").to_numpy()
 
@@ -171,10 +215,12 @@ def test_xla_and_the_plain_graph_agree(name, model):
 
 
 def test_the_same_seed_gives_the_same_model_and_zero_weight_is_a_dropped_row(name, model):
-    weight = CASES[name]["head"].get("weight", "one")
+    heads = CASES[name]["head"]
+    keys = [f"head.{i}" for i in range(len(heads))] if isinstance(heads, list) else ["head"]
+    weight = "importance" if name == "dnn" else "one"
     extra = shop(30, seed=2).assign(colour="mauve", price=1e6, **{weight: 0})
     padded = pd.concat([extra[:10], TRAIN.assign(one=1), extra[10:]])
-    again = fit(name, padded, f"head.weight={weight}")
+    again = fit(name, padded, *(f"{key}.weight={weight}" for key in keys))
     np.testing.assert_array_equal(weights(again), weights(model))
 
 
@@ -200,20 +246,15 @@ def test_its_config_fits_the_schema(model):
 @pytest.mark.parametrize("signature", ["serving_default", "from_strings"])
 def test_the_export_equals_predict(model, exported, signature):
     expected, outputs = model.predict(TEST), call_signature(exported, TEST, signature)
-    if "logits" in outputs:
-        given = outputs["prediction"].astype(expected["prediction"].to_numpy().dtype)
-        assert [v.decode() if isinstance(v, bytes) else v for v in given] == [
-            *expected["prediction"]
-        ]
-    found = outputs.get("probabilities", outputs.get("logits", outputs["prediction"]))
-    np.testing.assert_allclose(found.reshape(len(TEST), -1), scores(expected), 1e-5, 1e-5)
+    assert_serves(outputs, expected)
+    for name, labels in expected.select_dtypes(exclude="float").items():
+        assert [v.decode() if isinstance(v, bytes) else v for v in outputs[name]] == list(labels)
 
 
 def test_examples_equal_predict(model, exported):
     rows = TEST.astype({"price": "float32"})
     outputs = tf.saved_model.load(str(exported)).signatures["predict"](examples=examples(rows))
-    found = outputs.get("probabilities", outputs.get("logits", outputs.get("predictions")))
-    np.testing.assert_allclose(found, scores(model.predict(rows)), 1e-5, 1e-5)
+    assert_serves(outputs, model.predict(rows))
 
 
 def test_the_export_does_not_ask_for_xla(exported):

@@ -35,18 +35,34 @@ class Feed(Protocol):
 
 @dataclass(frozen=True)
 class InMemory:
-    """A table that fits in memory: one chunk, shuffled anew each epoch."""
+    """A table that fits in memory: one chunk, shuffled anew each epoch.
+
+    With `classes`, an epoch of the same length draws equally from each class.
+    """
 
     tensors: Any
     size: int
     batch_size: int
     seed: int
+    classes: np.ndarray | None = None
 
     @property
     def steps_per_epoch(self) -> int:
         return -(-self.size // self.batch_size)
 
     def chunks(self, epoch: int) -> Iterator[Chunk]:
-        order = np.random.default_rng([self.seed, epoch]).permutation(self.size).astype(np.int32)
+        rng = np.random.default_rng([self.seed, epoch])
+        order = rng.permutation(self.size).astype(np.int32)
+        if self.classes is not None:
+            order = _taking_turns(order, self.classes[order], rng)
         padding = np.resize(order, -self.size % self.batch_size)
         yield Chunk(self.tensors, np.append(order, ~padding).reshape(-1, self.batch_size))
+
+
+def _taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The classes take turns, and each goes through its own rows, again if they run out."""
+    _, sizes = np.unique(classes, return_counts=True)
+    turn, whose = np.divmod(np.arange(len(rows)), len(sizes))
+    whose = rng.permutation(len(sizes))[whose]
+    by_class = rows[np.argsort(classes, kind="stable")]
+    return by_class[(np.cumsum(sizes) - sizes)[whose] + turn % sizes[whose]]

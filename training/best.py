@@ -30,7 +30,7 @@ class Best:
             self._values = [variable.numpy() for variable in self.variables]
         if score > self._bar:
             self._last_gain, self._bar = epoch, score + self.rule.min_delta
-        return epoch - self._last_gain >= self.rule.patience
+        return epoch - self._last_gain >= int(self.rule.patience)
 
     def restore(self) -> None:
         """Put the best weights back."""

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..core.settings import Auto, Count, Fraction, NonNegative, Positive, Settings
+from ..core.settings import Auto, Count, Fraction, NonNegative, PathText, Positive, Settings
 from .optimizers import AnyOptimizer
 from .split import Split
 
@@ -16,8 +16,8 @@ class EarlyStopping(Settings):
 
     metric: str = "loss"
     """The validation metric that decides."""
-    patience: Count = 10
-    """How many epochs may pass without a new best."""
+    patience: Auto | Count = "auto"
+    """How many epochs may pass without a new best; `auto` is 10, except for `tabular`."""
     min_delta: NonNegative = 0.0
     """A smaller gain does not restart the patience."""
 
@@ -35,14 +35,23 @@ class Training(Settings):
     """The optimizer; by default the estimator's choice."""
     embedding_optimizer: Auto | AnyOptimizer = "auto"
     """The embedding tables' optimizer; by default `rowwise_adagrad` beyond 10,000 rows."""
-    validation_fraction: Fraction = 0.1
-    """The share of rows held out when no validation data is given. 0 trains on every row."""
+    validation_fraction: Auto | Fraction = "auto"
+    """The share of rows held out when no validation data is given. 0 trains on every row.
+    `auto` is 0.1, or 0.2 for `tabular` when it refits a table of under 10,000 rows."""
     split: Split = Split()
     """Which rows are held out."""
     early_stopping: EarlyStopping | bool = EarlyStopping()
     """`false` trains for every epoch and keeps the last weights."""
-    refit: bool = False
-    """Train once more, on the validation rows too, for the number of epochs found best."""
+    refit: Auto | bool = "auto"
+    """Train once more, on the validation rows too, for the number of epochs found best. `auto` is
+    false, except for `tabular` when it holds the validation rows out itself."""
+    averaging: Auto | Fraction = "auto"
+    """Keep a running average of the weights over about this share of the steps so far, and use it.
+    `auto` is 0, which turns it off, except for `tabular`."""
+    sampling: Literal["shuffle", "balanced"] = "shuffle"
+    """`balanced` gives each class the same share of every batch. Probabilities stay the data's."""
+    warm_start: PathText | None = None
+    """A saved model to go on from. Its features and sizes are kept, and its vocabularies grow."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Decides the split, the initial weights, the order of rows and dropout."""
     jit_compile: Literal["auto"] | bool = "auto"

@@ -47,6 +47,13 @@ class Split(Settings):
         groups = _groups(table, str(self.group))
         return rng.permutation(groups.max() + 1)[groups]
 
+    def folds(self, table: Table, count: int, seed: int) -> np.ndarray:
+        """A fold for each row. Groups stay whole, and times are cut into periods, in order."""
+        rng = np.random.default_rng([seed, count])
+        ranks = rng.permutation(len(table)) if self.column is None else self.ranks(table, rng)
+        sizes = np.bincount(ranks)
+        return ((np.cumsum(sizes) - sizes) * count // len(table))[ranks]
+
     def held_out(
         self, table: Table, fraction: float, seed: int, strata: np.ndarray | None
     ) -> np.ndarray:
@@ -92,11 +99,11 @@ def _times(table: Table, name: str) -> np.ndarray:
         times = array.to_pandas()
     else:
         strings = table.strings(name)
-        numbers, is_word = parse_numbers(strings.distinct)
-        times = pd.Series(numbers)
-        if is_word.any():
+        if parse_numbers(strings.distinct)[1].any():
             words = strings.distinct.to_pandas().str.strip()
             times = pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
-        times = times.iloc[strings.codes]
+            times = times.iloc[strings.codes]
+        else:
+            times = pd.Series(table.numbers(name))
     table.reject(name, times.isna().to_numpy(), "a number or a date such as 2026-01-31")
     return times.rank(method="dense").to_numpy()

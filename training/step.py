@@ -35,6 +35,11 @@ class Group:
             optimizer.build(variables)
             self._apply = optimizer.apply
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether these are tables of which a step touches only some rows."""
+        return self.kind.sparse and all(variable.name == "table" for variable in self.variables)
+
     def apply(self, gradients: Sequence[Any]) -> None:
         """Take one step."""
         self._apply(gradients if self.kind.sparse else [*map(tf.convert_to_tensor, gradients)])
@@ -47,6 +52,8 @@ class GradientStep:
         self, network: Any, losses: Callable[[Any], Tensor], groups: Sequence[Group]
     ) -> None:
         self.network, self.losses, self.groups = network, losses, groups
+        self.afterwards: list[Callable[[], None]] = []
+        """What else acts on the variables after each update."""
 
     def describe(self) -> str:
         """Which optimizer moves which part."""
@@ -61,4 +68,6 @@ class GradientStep:
         gradients = tape.gradient(objective, variables, unconnected_gradients="zero")
         for group, its_gradients in zip(self.groups, gradients, strict=True):
             group.apply(its_gradients)
+        for action in self.afterwards:
+            action()
         return losses

@@ -19,13 +19,16 @@ from .progress import Show, progress_display
 
 @dataclass
 class Trainer:
-    """One run. `settle` readies the network for use; `validate` scores it."""
+    """One run. `settle` readies the network for use, `validate` scores it, and `resume` readies it
+    for more steps.
+    """
 
     network: Any
     loop: Loop
     feed: Feed
     epochs: int
     settle: Callable[[], None]
+    resume: Callable[[], None]
     validate: Callable[[], dict[str, float]] | None = None
     best: Best | None = None
     deadline: float | None = None
@@ -50,7 +53,7 @@ class Trainer:
             for epoch in range(1, self.epochs + 1):
                 hooks.on_epoch_begin(epoch - 1)
                 logs = {"loss": self._epoch(epoch, clock, hooks, show)}
-                if self.validate or self.callbacks:
+                if watched := bool(self.validate or self.callbacks):
                     self.settle()
                 scores = self.validate() if self.validate else {}
                 logs |= {f"val_{name}": value for name, value in scores.items()}
@@ -59,12 +62,14 @@ class Trainer:
                     {"epoch": epoch, **logs, "seconds": time.perf_counter() - started}
                 )
                 hooks.on_epoch_end(epoch - 1, logs)
+                if watched:
+                    self.resume()
                 if reason := self._reason_to_stop(clock, bool(stalled)):
                     break
+        self.settle()
         if self.best:
             self.best.restore()
         hooks.on_train_end(logs)
-        self.settle()
         if not all(tf.reduce_sum(v).numpy() * 0 == 0 for v in self.network.trainable_variables):
             raise _diverged(len(self.history))
         return reason

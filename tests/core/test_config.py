@@ -116,7 +116,9 @@ def test_paths_are_relative_to_where_they_were_written(parse, tmp_path, monkeypa
 
 
 def test_python_and_yaml_are_the_same_objects(parse):
-    written = parse("estimator: {hidden_units: [4]}\nhead: {type: binary, label: y, loss: hinge}")
+    written = parse(
+        "estimator: {type: dnn, hidden_units: [4]}\nhead: {type: binary, label: y, loss: hinge}"
+    )
     built = hw.DNN(hidden_units=[4], head=hw.heads.Binary(label="y", loss="hinge"))
     assert (type(written), written.to_config()) == (hw.DNN, built.to_config())
     with pytest.raises(hw.ConfigError, match="did you mean 'hidden_units'"):

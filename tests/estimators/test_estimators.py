@@ -119,7 +119,7 @@ def test_the_two_line_config_says_what_it_chose():
         ({"features": {"bought": "categorical"}}, "'bought' is the label"),
         ({"features": {"prise": "numeric"}}, "features.prise: .*did you mean 'price'"),
         ({"ignore": ["colr"]}, r"ignore\[0\]: .*did you mean 'colour'"),
-        ({"training": {"early_stopping": {"metric": "rmse"}}}, "unknown metric 'rmse'"),
+        ({"training": {"early_stopping": {"metric": "rmse"}}}, "cannot stop on 'rmse'"),
         ({"estimator": {"type": "wide_deep", "wide": ["x"]}}, r"estimator.wide\[0\]"),
         (
             {

@@ -81,10 +81,10 @@ def test_neighbouring_large_ids_differ_in_every_signature(folder):
 
 def test_an_example_may_carry_any_list_or_nothing():
     frame = pd.DataFrame({"a": [7, 7.0, "7", 0.1, None, -(2**62)], "extra": "x"}, dtype=object)
-    cells = read_examples(tf.concat([examples(frame), [b""]], 0), ["a", "absent"]).numpy()
+    cells = read_examples(tf.concat([examples(frame), [b""]], 0), ["a", "absent"], {}).numpy()
     assert list(cells[:, 0]) == [b"7", b"7", b"7", b"0.1", b"", str(-(2**62)).encode(), b""]
     assert set(cells[:, 1]) == {b""}
-    assert read_examples(tf.constant([b""]), ["a"]).numpy().tolist() == [[b""]]
+    assert read_examples(tf.constant([b""]), ["a"], {}).numpy().tolist() == [[b""]]
 
 
 def test_another_signature_can_be_the_default(model, tmp_path):
@@ -123,7 +123,9 @@ def test_awkward_names_are_renamed_by_rule_and_work(tmp_path):
 
 def test_an_embedding_is_stored_once(tmp_path):
     frame = pd.DataFrame({"id": range(10_000), "y": [0, 1] * 5_000})
-    features = {"id": {"type": "categorical", "dimension": 25}}
-    quick(frame, estimator={"hidden_units": []}, features=features).export(tmp_path / "e")
+    features = {"id": {"type": "categorical", "dimension": 25, "min_count": 1}}
+    quick(frame, estimator={"type": "dnn", "hidden_units": []}, features=features).export(
+        tmp_path / "e"
+    )
     size = sum(path.stat().st_size for path in (tmp_path / "e").rglob("*") if path.is_file())
     assert 1.0e6 < size < 1.35e6

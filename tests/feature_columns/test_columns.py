@@ -42,7 +42,7 @@ def test_a_category_has_one_id_on_every_route(tmp_path):
         np.testing.assert_array_equal(encoded(transform, a=route, b="x")[0], expected)
     (tmp_path / "t.csv").write_text("a,b\n7,x\n7.0,x\n")
     np.testing.assert_array_equal(transform.encode(read(tmp_path / "t.csv"))["ids"], [expected] * 2)
-    served = transform(tf.zeros([1, 0], tf.float64), tf.constant([["7", "x"]]))
+    served = transform(tf.zeros([1, 0], tf.float64), tf.constant([["7", "x"]]), {})
     np.testing.assert_array_equal(served["ids"], [expected])
 
 
@@ -165,13 +165,12 @@ def test_predict_and_the_export_refuse_bad_values(tmp_path, column, value):
 
 
 class Sine(SourceColumn):
-    reads = "numbers"
+    reads = property(lambda self: "numbers")
     type: Literal["test_sine"] = "test_sine"
     slot = property(lambda self: Floats(1))
 
-    @classmethod
-    def encoder(cls, columns):
-        return lambda values, which: tf.cast(tf.sin(values), tf.float32)[..., None]
+    def encode(self, values):
+        return tf.cast(tf.sin(values), tf.float32)[:, None]
 
 
 def test_a_users_column_trains_saves_and_exports(tmp_path):

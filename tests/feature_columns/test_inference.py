@@ -19,6 +19,18 @@ COLUMNS = {
     "paid": ([11, 12, 13] * 20, "numeric"),
     "only_when_set": (["x", None] * 30, "categorical"),
     "rooms": (["1", "2", "3", "4+"] * 15, "categorical"),
+    "day": (pd.date_range("2026-01-01", periods=60), "date"),
+    "us_day": (pd.date_range("2026-01-01", periods=60).strftime("%m/%d/%y"), "date"),
+    "created_at": (1_700_000_000 + RNG.permutation(10**6)[:60], "date"),
+    "release": (["1.2.10", "1.3.11"] * 30, "categorical"),
+    "genres": (
+        ["Crime|Drama", "Drama", "Crime|Horror|Drama", "Crime", "Drama|Horror"] * 12,
+        "multi_valued",
+    ),
+    "basket": ([["a", "b"], ["b"], []] * 20, "multi_valued"),
+    "city": (["Paris, France", "Lyon, France", "Nice, France"] * 20, "categorical"),
+    "embedding": (RNG.normal(size=(60, 4)).tolist(), "vector"),
+    "review": ([f"It was good, and number {i} was better" for i in range(60)], "text"),
     "customer": ([f"c-{i}" for i in range(60)], "an identifier"),
     "id": (RNG.permutation(10**5)[:60], "an identifier"),
     "n": (range(60), "numbers the rows"),
@@ -42,3 +54,14 @@ def test_a_stray_word_is_reported_and_does_not_make_categories():
     frame = pd.DataFrame({"price": [*map(str, range(100, 150)), "n.a.", "7"]})
     with pytest.raises(hw.DataError, match=r"index 50, column 'price'.*found 'n\.a\.'"):
         infer_column(read(frame), "price")
+
+
+def test_dates_that_could_be_read_two_ways_name_the_setting():
+    with pytest.raises(hw.DataError, match="order: dmy"):
+        infer_column(read(pd.DataFrame({"day": ["01/02/2026", "03/04/2026"]})), "day")
+
+
+@pytest.mark.parametrize("form", ["${}", "{}%", "{} kg", "{} €"])
+def test_amounts_with_a_sign_or_unit_do_not_become_categories(form):
+    with pytest.raises(hw.DataError, match="without a sign or unit"):
+        infer_column(read(pd.DataFrame({"x": [form.format(n) for n in range(50)]})), "x")

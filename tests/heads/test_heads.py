@@ -187,3 +187,9 @@ def test_the_heads_type_is_inferred(labels, settings, expected):
 def test_unusable_labels(labels, head, message):
     with pytest.raises(hw.HeadwaterError, match=message):
         quick(pd.DataFrame({"x": [-1, 2, 3], "y": labels}), head=head)
+
+
+def test_na_beside_two_classes_is_no_label_for_a_binary_head_and_is_pointed_out_otherwise():
+    frame = pd.DataFrame({"x": [1.0, 2, 3] * 4, "y": ["female", "male", "NA"] * 4})
+    assert "Dropped 4 rows" in quick(frame, head={"type": "binary"}).notes[0]
+    assert "'NA' counts as a class" in " ".join(quick(frame).notes)

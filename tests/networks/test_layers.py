@@ -3,9 +3,17 @@ import pytest
 from scipy import stats
 
 from headwater.networks.dropout import HashDropout
+from headwater.networks.layout import Ids, Layout
 from headwater.networks.lookups import Embeddings, OneHot
 
-IDS = np.array([[0, 1], [0, 1], [0, 0], [2, 1]], np.int32)
+LAYOUT = Layout.pack({"a": Ids(3), "b": Ids(3)})
+
+
+def ids(rows):
+    return {"ids": np.array(rows, np.int32)}
+
+
+IDS = ids([[0, 1], [0, 1], [0, 0], [2, 1]])
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2**32 - 1])
@@ -23,14 +31,14 @@ def test_dropout_masks_are_like_independent_draws(seed):
 
 
 def test_an_unseen_id_gets_its_columns_average_embedding():
-    layer = Embeddings([0, 1], [3, 3], width=1)
+    layer = Embeddings(LAYOUT, width=1)
     layer.table.assign([[1], [99], [5], [10], [30], [99]])
     layer.observe(IDS)
     layer.settle()
-    np.testing.assert_allclose(layer(np.array([[1, 2], [2, 0]], np.int32)), [[2, 25], [5, 10]])
+    np.testing.assert_allclose(layer(ids([[1, 2], [2, 0]])), [[2, 25], [5, 10]])
 
 
 def test_an_unseen_id_gets_its_columns_average_indicator():
-    layer = OneHot([0, 1], [3, 3])
+    layer = OneHot(LAYOUT)
     layer.observe(IDS)
-    np.testing.assert_allclose(layer(np.array([[1, 0]], np.int32)), [[0.75, 0, 0.25, 1, 0, 0]])
+    np.testing.assert_allclose(layer(ids([[1, 0]])), [[0.75, 0, 0.25, 1, 0, 0]])

@@ -8,7 +8,7 @@ from headwater.training import programs
 
 def fit(*, seed=0, rate=0.01, rows=400, activation="relu"):
     training = {"jit_compile": True, "seed": seed, "optimizer": {"learning_rate": rate}}
-    estimator = {"hidden_units": [4], "dropout": 0.1, "activation": activation}
+    estimator = {"type": "dnn", "hidden_units": [4], "dropout": 0.1, "activation": activation}
     return quick(shop(rows), "bought", estimator, training=training, features={"age": "numeric"})
 
 

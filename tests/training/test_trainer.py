@@ -68,11 +68,28 @@ def test_patience_ends_the_run():
     assert len(history) == history["val_loss"].idxmin() + 3
 
 
-def test_refit_equals_training_on_all_rows_for_the_best_length():
-    refitted = fit(epochs=6, batch_size=32, refit=True)
+def test_refit_trains_on_all_rows_for_the_best_length():
+    even = FRAME.assign(y=[0, 1] * 200)  # so that the held-out rows do not change the prior
+    refitted = fit(even, epochs=6, batch_size=32, refit=True)
     best = int(refitted.history["val_loss"].idxmin())
-    direct = fit(epochs=best, batch_size=32, validation_fraction=0)
+    direct = fit(even, epochs=best, batch_size=32, validation_fraction=0)
     np.testing.assert_array_equal(weights(refitted), weights(direct))
+
+
+def test_averaging_keeps_the_weighted_mean_of_the_steps_and_changes_none_of_them():
+    settings = {"batch_size": 400, "validation_fraction": 0, "estimator": "linear"}
+    features = FRAME[["price", "y"]]
+    steps = [weights(fit(features, epochs=epochs, **settings)) for epochs in (1, 2, 3)]
+    watching = [keras.callbacks.History()]
+    averaged = weights(fit(features, watching, epochs=3, averaging=0.5, **settings))
+    np.testing.assert_allclose(averaged, np.average(steps, 0, weights=[1, 2, 3]), atol=1e-6)
+
+
+def test_balanced_batches_hold_each_class_alike():
+    classes = np.repeat([0, 1, 2], [80, 15, 1])
+    (chunk,) = InMemory(None, 96, 12, 0, classes).chunks(1)
+    assert (np.sort(classes[chunk.rows]) == np.repeat([0, 1, 2], 4)).all()
+    assert len(np.unique(chunk.rows)) == 32 + 15 + 1
 
 
 def test_refit_includes_given_validation_rows_of_another_type(tmp_path):
@@ -96,7 +113,11 @@ def test_the_time_limit_ends_the_run_and_the_schedule_fits_it():
 
 
 def test_the_length_of_calls_changes_nothing(monkeypatch):
-    settings = {"epochs": 2, "optimizer": {"schedule": "cosine"}, "estimator": {"dropout": 0.2}}
+    settings = {
+        "epochs": 2,
+        "optimizer": {"schedule": "cosine"},
+        "estimator": {"type": "dnn", "dropout": 0.2},
+    }
     expected = weights(fit(**settings))
     monkeypatch.setattr(clock, "_CALL_SECONDS", 0)
     np.testing.assert_allclose(weights(fit(**settings)), expected, atol=1e-6)

@@ -1,0 +1,118 @@
+"""Putting together what one training run needs: transform, network, step, loop and feed."""
+
+from __future__ import annotations
+
+import functools
+import gc
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import quote
+from ..core.lazy import Tensor, tf
+from ..feature_columns.learning import Learned, learn
+from ..feature_columns.target_statistics import Lesson
+from ..feature_columns.transform import Transform
+from ..heads.classifier import Classifier
+from ..training.averaging import Averaging
+from ..training.batches import InMemory
+from ..training.loop import Loop
+from . import warm_start
+from .preparation import Plan
+from .trained import Trained
+
+_FOLDS = 20
+_MOST_RESPONSES = 8  # with more, statistics give counts alone
+
+
+@dataclass(frozen=True)
+class Run:
+    """A model that is ready for its first step."""
+
+    trained: Trained
+    loop: Loop
+    feed: InMemory
+    averaging: Averaging
+
+    def settle(self) -> None:
+        """Give the network the weights that it should be used with."""
+        self.averaging.swap()
+        self.trained.settle()
+
+
+def assemble(plan: Plan) -> Run:
+    """Encode the rows on one thread while the step is traced and compiled on another."""
+    recipe, head, training, rows = plan.recipe, plan.head, plan.recipe.training, len(plan.train)
+    with _no_collection(), ThreadPoolExecutor(1) as background:
+        learned = _learn(plan)
+        transform = Transform(learned.features)
+        encoding = background.submit(transform.encode, plan.train, learned.own_rows)
+        trained = Trained.untrained(recipe, transform, head, plan.notes.lines)
+        if plan.earlier:
+            warm_start.take_weights(trained, plan.earlier)
+        observing = background.submit(lambda: trained.observe(encoding.result()))
+
+        targets, classes, shift = head.targets(plan.train), None, None
+        if training.sampling == "balanced" and isinstance(head, Classifier):
+            classes = targets["label"]
+            shift = head.sampling_shift(np.bincount(classes, minlength=len(head.classes)))
+
+        def losses(targets: Any, logits: Tensor) -> Tensor:
+            # The loss sees the logits of the sampled rows, so the network learns the data's own.
+            return head.weighted_losses(targets, logits if shift is None else logits + shift)
+
+        progress = tf.Variable(0.0, trainable=False)
+        step = recipe.step(trained.network, losses, progress)
+        dense = [v for group in step.groups if not group.is_sparse for v in group.variables]
+        averaging = Averaging(dense if training.averaging else [], float(training.averaging))
+        if training.averaging:
+            step.afterwards.append(averaging.update)
+
+        inputs = {
+            key: tf.TensorSpec((rows, width), dtype) if width else encoding.result()[key]
+            for key, (width, dtype) in transform.layout.inputs.items()
+        }
+        tensors = {"inputs": inputs, "targets": tf.nest.map_structure(tf.constant, targets)}
+        feed = InMemory(tensors, rows, int(training.batch_size), training.seed, classes)
+        loop = Loop(step, progress, training.jit_compile, plan.notes)
+        loop.compile(tensors, tf.TensorSpec((feed.steps_per_epoch, feed.batch_size), tf.int32))
+        observing.result()
+    tensors["inputs"] = encoding.result()
+    return Run(trained, loop, feed, averaging)
+
+
+def _learn(plan: Plan) -> Learned:
+    head, table, training = plan.head, plan.train, plan.recipe.training
+
+    @functools.cache
+    def lesson() -> Lesson:
+        responses = head.responses(table) if len(head.prior) <= _MOST_RESPONSES else None
+        return Lesson(
+            np.zeros((len(table), 0)) if responses is None else responses.astype(np.float64),
+            head.row_weights(table),
+            training.split.folds(table, _FOLDS, training.seed),
+            ordered=training.split.time is not None,
+        )
+
+    earlier = plan.earlier.statistics["features"] if plan.earlier else None
+    learned = learn(plan.recipe.features, table, lesson, earlier)
+    for name, remark in learned.remarks.items():
+        if remark:
+            plan.notes.add(f"Feature {quote(name)}: {remark}")
+    return learned
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Tracing makes enough objects to set off a full collection, which takes longer than it."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

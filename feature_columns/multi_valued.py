@@ -1,0 +1,62 @@
+"""Several categories in one cell."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ..core.lazy import Tensor, tf
+from ..core.settings import Text
+from ..readers.cells import NUMBER
+from ..readers.lists import PRINTED_EDGES, PRINTED_GAPS
+from .bags import BagColumn, Items, split
+from .canonical import canonical
+from .column import Source
+
+
+class MultiValued(BagColumn):
+    """Any number of categories: a list, delimited text, or a list as Python prints it."""
+
+    type: Literal["multi_valued"] = "multi_valued"
+    delimiter: Annotated[str, Field(min_length=1)] = "|"
+    """What separates the values in text. The export takes lists in this form."""
+    weights: Text | None = None
+    """A column with a number for each value, in the same form."""
+
+    def reading(self, name: str) -> list[Source]:
+        names = [super().reading(name)[0].name, *([] if self.weights is None else [self.weights])]
+        return [Source(source, "strings", self.delimiter) for source in names]
+
+    @property
+    def expects(self) -> str:
+        return f"as many values as {self.weights!r} has numbers"
+
+    def items(self, cells: Tensor) -> Items:
+        is_printed = tf.strings.regex_full_match(cells, r"\[.*\]")
+        inner = tf.strings.regex_replace(cells, PRINTED_EDGES, "")
+        inner = tf.strings.regex_replace(inner, PRINTED_GAPS, self.delimiter.replace("\\", "\\\\"))
+        rows, items = split(tf.where(is_printed, inner, cells), self.delimiter)
+        return rows, canonical(items)
+
+    def encode(self, *values: Tensor) -> Any:
+        if self.weights is None:
+            return super().encode(*values)
+        size = tf.size(values[0])
+        (rows, items), (weight_rows, numbers) = map(self.items, values)
+        is_number = tf.strings.regex_full_match(numbers, NUMBER)
+        weights = tf.where(
+            is_number, tf.strings.to_number(tf.where(is_number, numbers, "0")), np.nan
+        )
+        # Each item takes the weight at its own place, if its row has as many of both.
+        starts, weight_starts = (
+            tf.searchsorted(r, tf.range(size + 1)) for r in (rows, weight_rows)
+        )
+        shift = weight_starts - starts
+        paired = tf.gather(shift[1:] == shift[:-1], rows)
+        places = tf.where(
+            paired, tf.range(tf.size(rows)) + tf.gather(shift, rows), tf.size(weights)
+        )
+        weights = tf.gather(tf.concat([weights, [np.nan]], axis=0), places)
+        return self.bag(rows, items, tf.where(tf.math.is_inf(weights), np.nan, weights), size)

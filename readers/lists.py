@@ -1,0 +1,74 @@
+"""Cells that hold several values."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from .cells import MISSING_NUMBER, Strings, holds_numbers, matches, parse_numbers, to_strings
+from .notation import pc
+from .table import Table
+
+PRINTED_EDGES = r"""^\[\s*['"]?|['"]?\s*\]$"""
+PRINTED_GAPS = r"""['"],? *['"]|, *"""
+"""Around and between the items of a list as Python, NumPy or JSON prints it."""
+VECTOR_EDGES = r"^[\s\[(]+|[\s\])]+$"
+VECTOR_GAPS = r"\s*[,;|]\s*|\s+"
+
+
+def holds_lists(array: pa.Array) -> bool:
+    """Whether the array's own type is a list."""
+    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(test(array.type) for test in tests)
+
+
+def joined(table: Table, name: str, delimiter: str) -> Strings:
+    """A column as text, with the items of each list joined by `delimiter`."""
+    if not holds_lists(array := table.array(name)):
+        return table.strings(name)
+    items, rows = _flat(array)
+    if pa.types.is_nested(items.type):
+        table.reject(name, np.bincount(rows, minlength=len(array)) > 0, "a flat list")
+        items = items.cast(pa.null())
+    words = to_strings(items)
+    clashes = np.asarray(pc.match_substring(words.distinct, delimiter))[words.codes]
+    expected = f"items without {delimiter!r} (or set another `delimiter`)"
+    table.reject(name, np.bincount(rows, clashes, len(array)) > 0, expected)
+    offsets = np.searchsorted(rows, np.arange(len(array) + 1))
+    lists = pa.LargeListArray.from_arrays(offsets, words.distinct.take(words.codes))
+    return to_strings(pc.binary_join(lists, pa.scalar(delimiter, pa.large_string())))
+
+
+def vectors(table: Table, name: str, width: int = 0) -> np.ndarray:
+    """A column as a float matrix, with NaN for missing. Without `width`, the usual one is it."""
+    if not holds_lists(array := table.array(name)):
+        strings = table.strings(name)
+        bare = pc.replace_substring_regex(strings.distinct, VECTOR_EDGES, "")
+        bare = pc.if_else(matches(bare, MISSING_NUMBER), None, bare)
+        array = pc.split_pattern_regex(bare, VECTOR_GAPS).take(strings.codes)
+    items, rows = _flat(array)
+    while holds_lists(items):  # a matrix in a cell counts row by row
+        items, inner = _flat(items)
+        rows = rows[inner]
+    if holds_numbers(items):
+        values = items.to_numpy(zero_copy_only=False)
+        values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+        wrong = np.isinf(values)
+    else:
+        values, wrong = parse_numbers(items.cast(pa.large_string()).fill_null(""))
+        wrong |= np.isinf(values)
+    table.reject(name, np.isin(np.arange(len(array)), rows[wrong]), "finite numbers")
+    lengths = np.diff(np.searchsorted(rows, np.arange(len(array) + 1)))
+    width = width or int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+    table.reject(name, (lengths != width) & (lengths > 0), f"{width:,} numbers")
+    if lengths.all():
+        return values.reshape(len(array), width)
+    matrix = np.full((len(array), width), np.nan, values.dtype)
+    matrix[lengths > 0] = values.reshape((lengths > 0).sum(), width)
+    return matrix
+
+
+def _flat(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The items of all lists, and the position of the list that each is from."""
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    return lists.flatten(), np.repeat(np.arange(len(lists), dtype=np.int32), lengths)
