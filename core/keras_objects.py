@@ -41,6 +41,6 @@ def revive(value: Any) -> Any:
         cause = str(error).strip().splitlines()[-1].split(" Full object config")[0]
         raise ModelError(
             "cannot rebuild the Keras object in the config. Decorate your own classes with "
-            "`keras.saving.register_keras_serializable()`, import them before loading, and use "
-            f"no Python lambdas. Keras said: {cause}"
+            "`keras.saving.register_keras_serializable()`, import them before loading, let "
+            f"them take `**kwargs`, and use no Python lambdas. Keras said: {cause}"
         ) from None

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_serializer,
+)
 
 from .errors import ConfigError, KeyPath, quote, suggest
 
@@ -54,6 +62,12 @@ class Settings(BaseModel):
     def keys_allowed(cls) -> Iterable[str]:
         """The keys that the constructor takes."""
         return cls.model_fields
+
+    @model_serializer(mode="wrap")
+    def _serialised(self, plain: Callable[[Self], dict[str, Any]]) -> Any:
+        """Keys that were left at None are left out."""
+        unset = {name for name, field in type(self).model_fields.items() if field.default is None}
+        return {k: value for k, value in plain(self).items() if value is not None or k not in unset}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some settings changed. The new values are not validated."""

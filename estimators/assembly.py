@@ -81,7 +81,8 @@ def assemble(plan: Plan) -> Run:
         loop = Loop(step, progress, training.jit_compile, plan.notes)
         loop.compile(tensors, tf.TensorSpec((feed.steps_per_epoch, feed.batch_size), tf.int32))
         observing.result()
-    tensors["inputs"] = encoding.result()
+    with tf.device(progress.device):  # beside the weights, so that no call has to bring them there
+        tensors |= tf.nest.map_structure(tf.identity, tensors | {"inputs": encoding.result()})
     return Run(trained, loop, feed, averaging)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..core.keras_objects import KerasObject, revive
 from ..core.lazy import Tensor, Tensors, keras
 from ..networks.layout import Layout
 from .estimator import Estimator
+
+_KERAS_KEYS = ("name", "trainable", "dtype")
 
 
 class Custom(Estimator):
@@ -39,12 +42,24 @@ class Custom(Estimator):
 
 def _copy(body: Any) -> Any:
     """A network that shares no state with `body`, and starts from its weights if it has any."""
-    if isinstance(body, keras.Sequential | keras.Function):
-        copy = keras.models.clone_model(body)
-    else:
-        copy = type(body).from_config(body.get_config())
+    copy = _blank(body)
     if body.built and not copy.built:
         copy.build_from_config(body.get_build_config())
     if body.built:
         copy.set_weights(body.get_weights())
     return copy
+
+
+def _blank(layer: Any) -> Any:
+    if isinstance(layer, keras.Sequential | keras.Function):
+        return keras.models.clone_model(layer, clone_function=_blank)
+    if isinstance(layer, keras.layers.Lambda):
+        return layer  # it has no state, and its config would be code
+    # Keras adds its own keys to a config, whether or not the constructor takes them.
+    taken = inspect.signature(type(layer).__init__).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values())
+    config = layer.get_config()
+    own = {
+        key: config[key] for key in config if takes_any or key in taken or key not in _KERAS_KEYS
+    }
+    return type(layer).from_config(own)

@@ -8,7 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from ..core.errors import ConfigError
+from ..core.errors import ConfigError, TrainingError
+from ..core.lazy import keras
 from ..heads.head import Head
 from ..readers.table import concatenate
 from ..training.best import Best
@@ -21,25 +22,32 @@ from .trained import Trained
 def fit(plan: Plan, callbacks: Sequence[Any]) -> Trained:
     """Train as planned; with `refit`, once more on all rows."""
     training = plan.recipe.training
+    if not isinstance(callbacks, Sequence) or not all(
+        isinstance(c, keras.callbacks.Callback) for c in callbacks
+    ):
+        raise TypeError(f"expected a list of Keras callbacks, found {callbacks!r}")
     refitting = training.refit and plan.validation is not None
     seconds = training.max_seconds or math.inf
     trained, epochs = _train(plan, callbacks, plan.started + seconds / (1 + refitting))
     if plan.validation is None:
         return trained
     logits = trained.logits(trained.transform.encode(plan.validation))
-    head = trained.head = plan.head.tuned(plan.validation, logits, plan.recipe.calibrates)
-    scores, history = head.evaluate(plan.validation, head.calibrated(logits)), trained.history
-    if refitting:
-        del trained  # two models at once may not fit in memory
-        trained, _ = _train(_on_all_rows(plan, head, epochs), callbacks, plan.started + seconds)
-    trained.recipe, trained.history, trained.validation_scores = plan.recipe, history, scores
-    return trained
+    calibrate = plan.recipe.calibrates and not plan.may_know_validation
+    head = trained.head = plan.head.tuned(plan.validation, logits, calibrate)
+    trained.validation_scores = head.evaluate(plan.validation, head.calibrated(logits))
+    if not refitting:
+        return trained
+    again, _ = _train(_on_all_rows(plan, head, epochs), callbacks, plan.started + seconds)
+    if time.perf_counter() >= plan.started + seconds:
+        plan.notes.add("The refit ran out of time, so the first model is kept")
+        return trained
+    return dataclasses.replace(trained, transform=again.transform, network=again.network)
 
 
 def _on_all_rows(plan: Plan, head: Head, epochs: int) -> Plan:
     """The head stays as it is, so that what the validation rows chose for it still holds."""
     rows = plan.whole
-    if plan.validation is not None and len(plan.train) == len(rows):
+    if plan.validation is not None and not plan.holds_out:
         rows = concatenate([rows, plan.validation], plan.columns)
     plan.notes.add(f"Refitting on all {len(rows):,} rows")
     recipe = plan.recipe.replace(training=plan.recipe.training.replace(epochs=epochs))
@@ -51,6 +59,7 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     recipe, head, training, notes = plan.recipe, plan.head, plan.recipe.training, plan.notes
     run = assemble(plan)
     trained, loop = run.trained, run.loop
+    _check_callbacks(callbacks, trained.network.optimizer)
     epochs, batch_size = int(training.epochs), int(training.batch_size)
     notes.add(
         f"Training {recipe.type} ({trained.parameter_count:,} weights) for at most {epochs:,} "
@@ -79,11 +88,24 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     notes.add(f"Trained {last:,} epochs in {seconds:.1f} s on the {device}, {path}{ending}")
     if not (best := trainer.best):
         return trained, last
+    if not best.epoch:
+        raise TrainingError(
+            f"the validation {best.rule.metric} was never a finite number; look for extreme values "
+            "in the validation rows, or give their columns `scale: log`"
+        )
     score = trainer.history[best.epoch - 1][f"val_{best.rule.metric}"]
     notes.add(
         f"Kept epoch {best.epoch:,}, with the best validation {best.rule.metric}: {score:.5g}"
     )
     return trained, best.epoch
+
+
+def _check_callbacks(callbacks: Sequence[Any], optimizer: Any) -> None:
+    kinds = keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau
+    setters = [type(callback).__name__ for callback in callbacks if isinstance(callback, kinds)]
+    if setters and not isinstance(optimizer.learning_rate, keras.Variable):
+        problem = f"{setters[0]} sets the learning rate, so it cannot also follow a schedule"
+        raise ConfigError(problem, ("training", "optimizer"))
 
 
 def _add_validation(trainer: Trainer, trained: Trained, plan: Plan) -> None:

@@ -53,7 +53,9 @@ class Linear(Penalised):
         from ..networks.towers import Bias, linear_terms
 
         terms = linear_terms(inputs, layout, len(prior), self.l2)
-        return Bias(prior, name="logits")(keras.layers.Add()(terms) if terms[1:] else terms[0])
+        return Bias(prior.tolist(), name="logits")(
+            keras.layers.Add()(terms) if terms[1:] else terms[0]
+        )
 
     def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
         return super().training_defaults(rows, validating) | {"optimizer": Ftrl()}

@@ -41,6 +41,18 @@ class Plan:
     notes: Notes
     started: float
     earlier: Saved | None
+    chosen: dict[str, Column]
+    """The features as declared and inferred, before the estimator adapted them."""
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether the validation rows were taken from the training data."""
+        return len(self.train) < len(self.whole)
+
+    @property
+    def may_know_validation(self) -> bool:
+        """Whether the earlier model may have trained on the validation rows."""
+        return bool(self.earlier) and self.holds_out and self.recipe.training.split.time is None
 
     @property
     def columns(self) -> list[str]:
@@ -66,7 +78,7 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     whole = usable_rows(head, table, notes)
     if validation is None:
         validation = recipe.data.validation
-    if validation is not None and recipe.training.refit == "auto":
+    if recipe.training.refit == "auto" and (validation is not None or recipe.training.max_seconds):
         recipe = recipe.replace(training=recipe.training.replace(refit=False))
     if recipe.training.validation_fraction == "auto":
         share = recipe.held_out_share(len(whole))
@@ -85,13 +97,18 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     features = _choose_features(recipe, head, whole, notes)
     recipe = recipe.replace(head=head, features=features, other_columns="ignore")
     recipe = recipe.planned(kept, validating=held is not None)
-    plan = Plan(recipe, learned, kept, held, whole, notes, started, earlier)
+    plan = Plan(recipe, learned, kept, held, whole, notes, started, earlier, features)
     _check_plan(plan)
+    if plan.may_know_validation:
+        notes.add(
+            "If the earlier model trained on these rows, validation scores will flatter it. Its "
+            "calibration is kept; give `data.validation` or a time split to renew that"
+        )
     return plan
 
 
 def read_test(plan: Plan) -> Table | None:
-    """The config's test rows, checked now so that they cannot fail after a long run."""
+    """The config's test rows, checked now so that a wrong file is found before a long run."""
     if (path := plan.recipe.data.test) is None:
         return None
     table = usable_rows(plan.head, read(path), plan.notes)
@@ -170,7 +187,10 @@ def _choose_features(recipe: Recipe, head: Head, table: Table, notes: Notes) -> 
                 report[f"Inferred as {choice.type}"].append(name)
     else:
         helpers = with_helpers(features)
-        report["Ignored (not under `features`)"] = [name for name in others if name not in helpers]
+        where = "in the earlier model" if recipe.training.warm_start else "under `features`"
+        report[f"Ignored (not {where})"] = [name for name in others if name not in helpers]
+    read_anyway = set(Sources.of(features).names)
+    report["Under `ignore`, but read by a feature"] = [n for n in recipe.ignore if n in read_anyway]
     for heading, names in sorted(report.items()):
         if names:
             notes.add(f"{heading}: {listing(names, 40)}")
@@ -190,6 +210,8 @@ def _check_plan(plan: Plan) -> None:
         raise ConfigError("this needs one binary or multiclass head", ("training", "sampling"))
     if plan.validation is not None:
         check_values(plan, plan.validation)
+        if plan.recipe.training.refit:
+            plan.validation.require(plan.columns)
     elif any(part.needs_validation for part in plan.head.parts):
         raise ConfigError(
             "it is chosen on validation rows, and there are none", ("head", "threshold")

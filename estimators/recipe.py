@@ -141,7 +141,7 @@ class Recipe(Component):
 
     def to_config(self) -> dict[str, Any]:
         """The settings, laid out as in YAML."""
-        own = _without_none(self.model_dump(mode="json"))
+        own = self.model_dump(mode="json")
         shared = {key: own.pop(key) for key in SHARED_KEYS if key in own}
         return {"data": shared.pop("data"), "estimator": own, **shared}
 
@@ -167,9 +167,3 @@ def located_in(document: Document) -> Iterator[None]:
         if path and path[0] not in SHARED_KEYS:
             path = ("estimator", *path)
         raise ConfigError(error.problem, path, document.place(path)) from None
-
-
-def _without_none(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
-    return [_without_none(item) for item in value] if isinstance(value, list) else value

@@ -15,12 +15,12 @@ from .preparation import prepare
 def starter_config(data: Path, label: str, written_as: str) -> str:
     """YAML that trains as the two-line config would, with each inferred choice open to editing."""
     notes = Notes()
-    recipe = prepare(from_config({"head": {"label": label}}), data, None, notes).recipe
+    plan = prepare(from_config({"head": {"label": label}}), data, None, notes)
     config = {
         "data": {"train": Path(written_as).as_posix()},
-        "estimator": recipe.type,
-        "features": {name: _shortest(column) for name, column in recipe.features.items()},
-        "head": _shortest(recipe.head),
+        "estimator": plan.recipe.type,
+        "features": {name: _shortest(column) for name, column in plan.chosen.items()},
+        "head": _shortest(plan.recipe.head),
     }
     left_out = [f"# {line}\n" for line in notes.lines if line.startswith("Left out")]
     return dump(config, one_per_line=True) + "".join(left_out)

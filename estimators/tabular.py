@@ -127,7 +127,9 @@ class Tabular(Estimator):
             hidden = ParallelDense(members, int(units), "relu", name=f"hidden_{number}")(hidden)
         if self.dropout:  # before another ReLU it would bias the predictions
             hidden = HashDropout(self.dropout, name="dropout")(hidden)
-        each = ParallelDense(members, len(prior), initial_bias=prior, name="members")(hidden)
+        each = ParallelDense(members, len(prior), initial_bias=prior.tolist(), name="members")(
+            hidden
+        )
         return keras.ops.mean(each, axis=0)
 
     def row_losses(self, network: Any, losses: Losses) -> Callable[[Any], Tensor]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..core.errors import ConfigError, ModelError, quote
+from ..core.errors import ConfigError, ModelError, listing, quote
 from ..feature_columns.column import IdColumn
+from ..feature_columns.sources import Sources
 from ..heads.head import Head
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, Recipe
@@ -23,6 +24,8 @@ def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
         old = _recipe_of(saved)
         if old.type != recipe.type:
             raise ConfigError(f"it is a `{old.type}` model, and this is a `{recipe.type}`")
+        if ignored := set(recipe.ignore) & set(Sources.of(old.features).names):
+            raise ConfigError(f"it reads {listing(sorted(ignored))}, which this config ignores")
         for name, column in recipe.features.items():
             given = column.model_dump(exclude_defaults=True) | {"type": column.type}
             if name not in old.features or given != old.features[name].model_dump(
@@ -72,7 +75,7 @@ def _form(head: Head) -> str:
     """What decides the meaning of a head's logits."""
     settings = head.model_dump()
     link = "poisson " if settings.get("loss") == "poisson" else ""
-    return f"{link}{head.type} {settings.get('quantiles', '')}".strip()
+    return f"{link}{head.type}{settings.get('quantiles', '')} of {listing(head.labels)}"
 
 
 def _recipe_of(saved: Saved) -> Recipe:

@@ -51,7 +51,8 @@ class Served:
         """The network's output for any number of encoded rows."""
         rows = len(next(iter(inputs.values())))
         starts = range(0, max(rows, 1), _BATCH_ROWS)
-        return np.concatenate([self._forward(inputs, tf.constant(start)) for start in starts])
+        batches = ({k: x[i : i + _BATCH_ROWS] for k, x in inputs.items()} for i in starts)
+        return np.concatenate([self._forward(batch) for batch in batches])
 
     def predict(self, table: Table) -> Mapping[str, Any]:
         """The columns of the prediction."""
@@ -76,10 +77,5 @@ class Served:
     @cached_property
     def _forward(self) -> Any:
         network = self.network
-
-        def forward(inputs: Tensors, start: Tensor) -> Tensor:
-            batch = {key: tensor[start : start + _BATCH_ROWS] for key, tensor in inputs.items()}
-            return network(batch, training=False)
-
         specs = {key: tf.TensorSpec(x.shape, x.dtype) for key, x in network.input.items()}
-        return traced(forward, specs, tf.TensorSpec([], tf.int32))
+        return traced(lambda batch: network(batch, training=False), specs)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core.lazy import Tensor, tf
+from ..core.settings import Count
 from ..readers.cells import Strings
 from .canonical import canonical_distinct
 from .column import Encoder, SourceColumn
@@ -23,14 +24,28 @@ class BagColumn(VocabularyColumn, SourceColumn):
 
     combiner: Literal["sum", "mean", "sqrtn"] = "mean"
     """The weighted sum of the embeddings, divided by 1, the weights' sum, or their norm."""
+    max_length: Count = 512
+    """Only this many values or tokens of a cell are read; `fit` says if any cell has more."""
 
     @property
     def is_bag(self) -> bool:
         return True
 
     @abstractmethod
+    def pieces(self, cells: Tensor) -> Items:
+        """Every canonical value or token in a vector of cells."""
+
     def items(self, cells: Tensor) -> Items:
-        """The canonical items of a vector of cells."""
+        """What gets an id."""
+        rows, pieces = self.pieces(cells)
+        is_read = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows) < self.max_length
+        return tf.boolean_mask(rows, is_read), tf.boolean_mask(pieces, is_read)
+
+    def remark(self, *values: Any) -> str:
+        rows, _ = self.pieces(canonical_distinct(values[0]))
+        lengths = np.bincount(rows, minlength=len(values[0].distinct))
+        cut = values[0].counts()[lengths > self.max_length].sum()
+        return f"{cut:,} rows are read only up to `max_length`: {self.max_length:,}" if cut else ""
 
     def counted(self, cells: Strings) -> Counted:
         rows, items = self.items(canonical_distinct(cells))

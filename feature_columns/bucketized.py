@@ -47,10 +47,12 @@ class Bucketized(IdColumn, CellColumn):
         if not len(ordered):
             return {"boundaries": []}
         buckets = self.buckets or 10
-        cuts = ordered[np.arange(1, buckets) * len(ordered) // buckets]
+        distinct = np.unique(ordered)
+        above = np.searchsorted(distinct, ordered[np.arange(1, buckets) * len(ordered) // buckets])
         # A cut at the minimum would leave a range empty; the next value sets the minimum apart.
-        above_minimum = ordered[ordered > ordered[0]][:1]
-        return {"boundaries": np.unique(np.maximum(cuts, above_minimum[:, None]))}
+        above = np.unique(np.maximum(above, 1)) if len(distinct) > 1 else above[:0]
+        # Halfway between two values, a cut treats their float32 and float64 forms alike.
+        return {"boundaries": distinct[above - 1] / 2 + distinct[above] / 2}
 
     @property
     def id_count(self) -> int:

@@ -13,7 +13,8 @@ from ..readers.cells import BOOLEAN, Strings
 from .decomposition import decomposer
 
 _WHOLE_FLOAT = r"(-?\d+)\.0+"
-_UNTIDY = rf"\C*[^ -~]\C*| \C*|\C* |{_WHOLE_FLOAT}|{BOOLEAN}"
+_MIDNIGHT = r"(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?"
+_UNTIDY = rf"\C*[^ -~]\C*| \C*|\C* |{_WHOLE_FLOAT}|{_MIDNIGHT}|{BOOLEAN}"
 
 
 def to_tensor(strings: pa.Array) -> Tensor:
@@ -36,7 +37,7 @@ def canonical_distinct(column: Strings) -> Tensor:
 
 
 def canonical(strings: Tensor) -> Tensor:
-    """Tidy spaces, spell `7.0` as `7` and `TRUE` as `true`, and decompose accents (NFD)."""
+    """Tidy spaces, decompose accents (NFD), and spell `7.0`, `TRUE` and midnight one way each."""
     untidy = tf.strings.regex_full_match(strings, _UNTIDY)
 
     def tidy_some() -> Tensor:
@@ -53,7 +54,7 @@ def _tidy() -> Any:
 
     def tidy(strings: Tensor) -> Tensor:
         strings = tf.strings.strip(tf.strings.regex_replace(strings, r"\p{Z}", " "))
-        strings = tf.strings.regex_replace(strings, f"^{_WHOLE_FLOAT}$", r"\1")
+        strings = tf.strings.regex_replace(strings, f"^(?:{_WHOLE_FLOAT}|{_MIDNIGHT})$", r"\1\2")
         is_boolean = tf.strings.regex_full_match(strings, BOOLEAN)
         return decompose(tf.where(is_boolean, tf.strings.lower(strings), strings))
 

@@ -20,7 +20,7 @@ from .sources import Sources, is_derived, with_helpers
 from .target_statistics import Lesson, TargetStatistics
 from .vocabulary import Counted, VocabularyColumn
 
-_OWN_SETTINGS = {"type", "source", "combiner", "delimiter", "weights"}
+_OWN_SETTINGS = {"type", "source", "combiner", "delimiter", "max_length", "weights"}
 
 
 @dataclass
@@ -51,7 +51,8 @@ def learn(
         ]
         with under("features", name):
             if isinstance(column, TargetStatistics) and lesson:
-                statistics, learned.own_rows[name] = column.study(lesson(), *map(as_tensor, values))
+                tensors, before = [*map(as_tensor, values)], earlier[name] if earlier else None
+                statistics, learned.own_rows[name] = column.study(lesson(), tensors, before)
             elif isinstance(column, VocabularyColumn) and column.shared:
                 statistics = column.learn_from([counted(n) for n in sharing[column.shared]])
             else:
@@ -84,7 +85,7 @@ def sharing_groups(features: Mapping[str, Column]) -> dict[str, list[str]]:
         if _id_rule(column) != _id_rule(features[first]):
             problem = f"to share a table with {quote(first)}, give both the same settings"
             raise ConfigError(problem, ("features", name, "shared"))
-        if column.type == "bucketized" and not column.model_dump()["boundaries"]:
+        if column.type == "bucketized" and not column.model_dump().get("boundaries"):
             problem = "to share a table, give `boundaries`"
             raise ConfigError(problem, ("features", name, "shared"))
     return groups

@@ -10,7 +10,7 @@ from pydantic import Field
 from ..core.lazy import Tensor, tf
 from ..core.settings import Text
 from ..readers.cells import NUMBER
-from ..readers.lists import PRINTED_EDGES, PRINTED_GAPS
+from ..readers.lists import BARE_GAPS, PRINTED, PRINTED_EDGES, QUOTED, QUOTED_GAPS
 from .bags import BagColumn, Items, split
 from .canonical import canonical
 from .column import Source
@@ -33,10 +33,12 @@ class MultiValued(BagColumn):
     def expects(self) -> str:
         return f"as many values as {self.weights!r} has numbers"
 
-    def items(self, cells: Tensor) -> Items:
-        is_printed = tf.strings.regex_full_match(cells, r"\[.*\]")
+    def pieces(self, cells: Tensor) -> Items:
+        is_printed, is_quoted = (tf.strings.regex_full_match(cells, p) for p in (PRINTED, QUOTED))
         inner = tf.strings.regex_replace(cells, PRINTED_EDGES, "")
-        inner = tf.strings.regex_replace(inner, PRINTED_GAPS, self.delimiter.replace("\\", "\\\\"))
+        delimiter = self.delimiter.replace("\\", "\\\\")
+        gaps = (tf.strings.regex_replace(inner, p, delimiter) for p in (QUOTED_GAPS, BARE_GAPS))
+        inner = tf.where(is_quoted, *gaps)
         rows, items = split(tf.where(is_printed, inner, cells), self.delimiter)
         return rows, canonical(items)
 

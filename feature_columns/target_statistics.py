@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -15,6 +16,8 @@ from ..core.settings import Positive, Text
 from ..networks.layout import Floats
 from .column import Column, Source
 from .keys import KeyTable, fingerprint, joint_fingerprint
+
+_LEAST_INFORMED = 0.02
 
 
 @dataclass(frozen=True)
@@ -54,39 +57,46 @@ class TargetStatistics(Column):
         names = dict.fromkeys(column for term in self.terms for column in term)
         return [Source(n, "numbers" if n in self.numeric else "strings") for n in names]
 
-    def study(self, lesson: Lesson, *values: Tensor) -> tuple[Statistics, np.ndarray]:
+    def study(
+        self, lesson: Lesson, values: Sequence[Tensor], earlier: Statistics | None = None
+    ) -> tuple[Statistics, np.ndarray]:
         """The statistics for new rows, and the features of these training rows."""
         weights = lesson.weights / lesson.weights.mean()
-        centred = lesson.responses - np.average(lesson.responses, axis=0, weights=weights)
-        spread = np.sqrt(np.average(centred**2, axis=0, weights=weights))
-        evidence = np.column_stack(
-            [weights, weights[:, None] * centred / np.where(spread, spread, 1)]
-        )
-        folds, keys, tables = lesson.folds.max() + 1, [], []
+        mean = np.average(lesson.responses, axis=0, weights=weights)
+        spread = np.sqrt(np.average((lesson.responses - mean) ** 2, axis=0, weights=weights))
+        scales = earlier or {
+            "rows": len(weights),
+            "mean": mean,
+            "spread": np.where(spread, spread, 1),
+        }
+        scores = (lesson.responses - scales["mean"]) / scales["spread"]
+        evidence = np.column_stack([weights, weights[:, None] * scores])  # a count, then the sums
+        statistics = {**scales, "keys": [], "sums": []}
         features = np.empty((len(weights), len(self.terms), evidence.shape[1]), np.float32)
-        for term, its_keys in enumerate(np.asarray(self._keys(values)).T):
-            distinct, codes = np.unique(its_keys, return_inverse=True)
-            cells, size = codes * folds + lesson.folds, len(distinct) * folds
-            sums = np.stack([np.bincount(cells, column, size) for column in evidence.T], axis=-1)
-            sums = sums.reshape(len(distinct), folds, -1)
-            totals = sums.sum(axis=1)
-            informing = (
-                np.cumsum(sums, axis=1)[codes, lesson.folds] if lesson.ordered else totals[codes]
-            )
-            features[:, term] = self._features(informing - sums[codes, lesson.folds], len(weights))
-            keys.append(distinct)
-            tables.append(self._features(totals, len(weights)))
-        unseen = self._features(np.zeros((1, evidence.shape[1])), len(weights))[0]
-        return {"keys": keys, "features": tables, "unseen": unseen}, features.reshape(
-            len(weights), -1
-        )
+        for term, row_keys in enumerate(np.asarray(self._keys(values)).T):
+            old_keys = earlier["keys"][term] if earlier else row_keys[:0]
+            keys, codes = np.unique(np.append(row_keys, old_keys), return_inverse=True)
+            codes, old_codes = np.split(codes, [len(row_keys)])
+            sums, kept = _sums(codes, evidence, len(keys)), np.zeros((len(keys), evidence.shape[1]))
+            if earlier:
+                # These rows may include the earlier ones, so they replace as many as they are.
+                old = earlier["sums"][term]
+                kept[old_codes] = old * np.maximum(1 - sums[old_codes, :1] / old[:, :1], 0)
+            informing = _informing(codes, evidence, sums, lesson) + kept[codes]
+            # Training cannot teach the use of a value that no row is informed about, as happens to
+            # a group's own traits under a group split.
+            taught = np.mean(informing[:, 0] > 1e-9) >= _LEAST_INFORMED
+            features[:, term] = self._features(informing * taught, scales["rows"])
+            statistics["keys"].append(keys if taught else keys[:0])
+            statistics["sums"].append((sums + kept)[: len(keys) * taught].astype(np.float32))
+        return statistics, features.reshape(len(weights), -1)
 
     def continued(self, earlier: Statistics) -> Statistics:
-        return self.statistics
+        return self.statistics  # `study` has taken the earlier ones in
 
     @property
     def slot(self) -> Floats:
-        return Floats(len(self.terms) * len(self.statistics["unseen"]))
+        return Floats(len(self.terms) * (1 + len(self.statistics["mean"])))
 
     def encode(self, *values: Tensor) -> Any:
         found = self._table.find(self._keys(values), np.arange(len(self.terms)))
@@ -98,12 +108,13 @@ class TargetStatistics(Column):
         often = 2 * np.log1p(counts) / np.log1p(rows) - 1
         return np.hstack([often, 2 * sums[:, 1:] / (counts + self.smoothing)]).astype(np.float32)
 
-    def _keys(self, values: tuple[Tensor, ...]) -> Tensor:
+    def _keys(self, values: Sequence[Tensor]) -> Tensor:
         """`[batch, terms]`. Numbers count as float32, so that every route gives one key."""
         by_name = {}
         for source, value in zip(self.reading(), values, strict=True):
             if source.reads == "numbers":
-                value = tf.where(tf.math.is_nan(value), np.inf, tf.cast(value, tf.float32) + 0.0)
+                value = tf.cast(value, tf.float32)
+                value = tf.where(tf.math.is_nan(value), np.inf, tf.where(value == 0, 0.0, value))
                 by_name[source.name] = tf.cast(tf.bitcast(value, tf.int32), tf.int64)
             else:
                 by_name[source.name] = fingerprint(value)
@@ -113,5 +124,26 @@ class TargetStatistics(Column):
 
     @cached_property
     def _table(self) -> KeyTable:
+        rows, sums = self.statistics["rows"], self.statistics["sums"]
+        unseen = self._features(np.zeros((1, sums[0].shape[1])), rows)[0]
         with tf.init_scope():
-            return KeyTable(*(self.statistics[key] for key in ("keys", "features", "unseen")))
+            return KeyTable(
+                self.statistics["keys"], [self._features(s, rows) for s in sums], unseen
+            )
+
+
+def _sums(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    return np.stack([np.bincount(codes, column, size) for column in values.T], axis=1)
+
+
+def _informing(
+    codes: np.ndarray, evidence: np.ndarray, totals: np.ndarray, lesson: Lesson
+) -> np.ndarray:
+    """For each row, the summed evidence of the rows with its code that may inform it."""
+    folds = lesson.folds.max() + 1
+    cells, cell = np.unique(codes * folds + lesson.folds, return_inverse=True)
+    own = _sums(cell, evidence, len(cells))
+    if not lesson.ordered:
+        return totals[codes] - own[cell]
+    before = np.cumsum(own, axis=0) - own
+    return before[cell] - before[np.searchsorted(cells, codes * folds)]

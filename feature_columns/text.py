@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from ..core.lazy import Tensor, tf
 from ..core.settings import Count
 from .bags import BagColumn, Items, split
-from .canonical import canonical_distinct
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
@@ -30,8 +28,6 @@ class Text(BagColumn):
     """The longest run of tokens that counts as one item."""
     lowercase: bool = True
     """Ignore case."""
-    max_tokens: Count = 512
-    """Only this many tokens of each text are read; `fit` says if any text has more."""
     combiner: Literal["sum", "mean", "sqrtn"] = "sqrtn"
     """The sum of the embeddings, divided by 1, their number, or its square root."""
     min_count: Count = 2
@@ -39,8 +35,7 @@ class Text(BagColumn):
     max_size: Count | None = 100_000
     """A learned vocabulary keeps only this many of the most frequent items."""
 
-    def tokenise(self, cells: Tensor) -> Items:
-        """Every token of each cell."""
+    def pieces(self, cells: Tensor) -> Items:
         cells = tf.strings.regex_replace(
             cells, r"[\s\p{Z}]+", "\u2581" if self.tokens == "characters" else " "
         )
@@ -50,16 +45,8 @@ class Text(BagColumn):
             cells = tf.strings.regex_replace(cells, _SEPARATE[self.tokens], r" \1 ")
         return split(cells, "")
 
-    def remark(self, *values: Any) -> str:
-        rows, _ = self.tokenise(canonical_distinct(values[0]))
-        lengths = np.bincount(rows, minlength=len(values[0].distinct))
-        cut = values[0].counts()[lengths > self.max_tokens].sum()
-        return f"{cut:,} rows are read only up to `max_tokens`: {self.max_tokens:,}" if cut else ""
-
     def items(self, cells: Tensor) -> Items:
-        rows, tokens = self.tokenise(cells)
-        is_read = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows) < self.max_tokens
-        rows, tokens = tf.boolean_mask(rows, is_read), tf.boolean_mask(tokens, is_read)
+        rows, tokens = super().items(cells)
         grams, starts = tf.raw_ops.StringNGrams(
             data=tokens,
             data_splits=tf.searchsorted(rows, tf.range(tf.size(cells) + 1)),

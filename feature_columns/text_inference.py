@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 
@@ -53,17 +55,22 @@ def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | No
     return None
 
 
-def _ordered_date(table: Table, name: str, cells: pa.Array) -> Date:
+def evident_order(dates: pa.Array) -> Literal["dmy", "mdy"] | None:
+    """Whether the day or the month comes first, if a number above 12 shows it."""
     above_12 = r"(?:1[3-9]|[23]\d)"
-    day_first = matches(cells, rf"{above_12}\D.*").any()
-    month_first = matches(cells, rf"\d\d?\D{above_12}\D.*").any()
-    if day_first == month_first:
+    day_first = matches(dates, rf"{above_12}[-/.].*").any()
+    month_first = matches(dates, rf"\d\d?[-/.]{above_12}[-/.].*").any()
+    return None if day_first == month_first else "dmy" if day_first else "mdy"
+
+
+def _ordered_date(table: Table, name: str, cells: pa.Array) -> Date:
+    if (order := evident_order(cells)) is None:
         raise DataError(
             f"{table.origin}, column {quote(name)}: cannot tell whether dates such as "
             f"{quote(cells[0].as_py())} have the day or the month first; under `features`, declare "
             f"`{name}: {{type: date, order: dmy}}` or `order: mdy`, and set `other_columns: infer`"
         )
-    return Date(order="dmy" if day_first else "mdy")
+    return Date(order=order)
 
 
 def _combines_few_values(cells: pa.Array, delimiter: str) -> bool:

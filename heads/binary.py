@@ -92,11 +92,19 @@ class Binary(Classifier):
 
     def decide(self, logits: Tensor) -> tuple[Tensor, Tensors]:
         logits = single(logits)[:, None]
-        scores, cut = {"logits": logits}, self.threshold if isinstance(self.threshold, float) else 0
+        scores = {"logits": logits}
         if self.has_probabilities:
             scores["probabilities"] = tf.sigmoid(logits * [-1.0, 1.0])
-            cut = cut and float(np.log(cut / (1 - cut)))
-        return tf.cast(logits[:, 0] > self.tuning.get("cut", cut), tf.int64), scores
+        return tf.cast(logits[:, 0] > self._cut, tf.int64), scores
+
+    @property
+    def _cut(self) -> float:
+        """The threshold, as a logit."""
+        if self.threshold == "f1":
+            return self.tuning.get("cut", 0.0)
+        if self.threshold and self.has_probabilities:
+            return float(np.log(self.threshold / (1 - self.threshold)))
+        return self.threshold or 0.0
 
     def example_signatures(self, outputs: Tensors) -> dict[str, Tensors]:
         signatures = super().example_signatures(outputs)

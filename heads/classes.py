@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.errors import DataError, quote
-from ..readers.cells import BOOLEAN, CODE, MISSING_NUMBER, NUMBER, holds_numbers
+from ..readers.cells import BOOLEAN, MISSING_NUMBER, NUMBER, holds_numbers
 from ..readers.table import Table
 
 Class = str | int | float | bool
@@ -17,16 +17,17 @@ Class = str | int | float | bool
 MAX_CLASSES = 100_000
 
 
-def class_key(value: Class) -> Class:
-    """Equal for all spellings of a class: `1`, `1.0` and `"1"`, or `True` and `"true"`."""
-    text = unicodedata.normalize("NFC", str(value).strip())
+def class_key(value: Class) -> str:
+    """Equal for all spellings of a class: `1`, `1.0` and `"1"`, or `True` and `"true"`.
+
+    `3.1` and `3.10` stay apart, as they do in features: they may be codes.
+    """
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = unicodedata.normalize("NFC", str(value).replace("\xa0", " ").strip())
     if re.fullmatch(BOOLEAN, text):
         return text.lower()
-    if re.fullmatch(r"[-+]?(0|[1-9]\d{0,30})", text, re.ASCII):
-        return int(text)
-    if re.fullmatch(NUMBER, text, re.ASCII) and not re.fullmatch(CODE, text):
-        return float(text)
-    return text
+    return re.sub(r"^\+?(-?\d+)(\.0+)?$", r"\1", text)
 
 
 def has_class(table: Table, label: str, binary: bool = False) -> np.ndarray:
@@ -58,9 +59,10 @@ def classes_of(table: Table, label: str) -> list[Class]:
         values = [word.strip() for word in strings.distinct.take(used).to_pylist()]
         values = values if table.typed else _typed(values)
     by_key = {class_key(value): value for value in sorted(values, reverse=True)}
-    if all(not isinstance(key, str) for key in by_key):
-        return [by_key[key] for key in sorted(by_key)]
-    return sorted(by_key.values())
+    are_numbers = all(re.fullmatch(NUMBER, key) for key in by_key)
+    return [
+        by_key[key] for key in sorted(by_key, key=lambda k: (float(k) if are_numbers else 0, k))
+    ]
 
 
 def class_ids(table: Table, label: str, classes: Sequence[Class]) -> np.ndarray:
@@ -75,7 +77,7 @@ def _typed(words: list[str]) -> list[Class]:
     """Cells of a text file as numbers or booleans, if those are written back the same way."""
     if set(words) <= {"True", "False"}:
         return [word == "True" for word in words]
-    keys = [class_key(word) for word in words]
-    same_kind = {type(key) for key in keys} in ({int}, {float})
-    exact = same_kind and [str(key) for key in keys] == words
-    return keys if exact and all(abs(float(key)) < 2**63 for key in keys) else [*words]
+    for kind, form in ((int, r"-?\d{1,18}"), (float, NUMBER)):
+        if all(re.fullmatch(form, word) and str(kind(word)) == word for word in words):
+            return [*map(kind, words)]
+    return [*words]

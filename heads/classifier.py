@@ -57,9 +57,9 @@ class Classifier(Head):
     def continued(self, earlier: Statistics) -> Statistics:
         keys, known = ([*map(class_key, s["classes"])] for s in (self.statistics, earlier))
         if keys == known:
-            return self.statistics
+            return earlier | self.statistics
         if set(keys) < set(known):
-            return super().continued(earlier)
+            return earlier
         raise ConfigError(
             f"its classes are {listing(earlier['classes'])}, not {listing(self.classes)}"
         )

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from ..core.component import AnyOf, Learner, Statistics
-from ..core.errors import DataError
+from ..core.errors import ConfigError, DataError
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Positive, Text
 from ..readers.table import Table
@@ -41,6 +41,8 @@ class Head(Learner):
     def parse(cls, value: object) -> Any:
         from .several import Several
 
+        if isinstance(value, str):
+            raise ConfigError(f"expected a mapping, such as {{label: {value}}}")
         return Several.of(value) if isinstance(value, list | tuple) else super().parse(value)
 
     @property
@@ -89,7 +91,7 @@ class Head(Learner):
 
     def continued(self, earlier: Statistics) -> Statistics:
         """The statistics for a warm start, whose weights were trained with `earlier` ones."""
-        return {key: value for key, value in earlier.items() if key != "tuning"}
+        return earlier
 
     def describe(self) -> str:
         """One line for the user, once learned."""
@@ -133,7 +135,7 @@ class Head(Learner):
 
     def tuned(self, table: Table, logits: np.ndarray, calibrate: bool) -> Head:
         """A copy with the choices that the validation rows make: calibration and thresholds."""
-        tuning = self.calibration(table, logits) if calibrate else {}
+        tuning = self.tuning | (self.calibration(table, logits) if calibrate else {})
         head = self.knowing(self.statistics | {"tuning": tuning})
         choices = head.choices(table, np.asarray(head.calibrated(logits)))
         return self.knowing(self.statistics | {"tuning": tuning | choices})

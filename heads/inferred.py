@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, model_validator
 from ..core.errors import ConfigError, DataError, quote
 from ..core.settings import Text
 from ..readers.cells import CODE, holds_numbers, matches, parse_numbers
-from ..readers.lists import holds_lists
+from ..readers.lists import QUOTED, holds_lists
 from ..readers.table import Table
 from .binary import Binary
 from .classes import classes_of, has_class
@@ -100,7 +100,7 @@ def _preference(table: Table, labels: list[str]) -> list[type[Head]]:
         if len(used) > _MOST_INTEGER_CLASSES and 0 < is_word.mean() < 0.1:
             table.numbers(label)  # raises, naming the row of the stray word
         if is_word.any() or matches(used, CODE).any() or pa.types.is_dictionary(array.type):
-            if matches(used, r"[^|]+(\|[^|]+)+").any():
+            if matches(used, r"[^|]+(\|[^|]+)+").any() or matches(used, rf"{QUOTED}\]|\[\]").any():
                 return [Multilabel, Multiclass]
             if len(classes_of(table, label)) <= 2:
                 return [Binary, Multiclass, Multilabel]

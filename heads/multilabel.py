@@ -13,7 +13,7 @@ from ..core.component import Statistics
 from ..core.errors import ConfigError, DataError, listing, quote
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Text
-from ..readers.lists import PRINTED_EDGES, PRINTED_GAPS, holds_lists, joined
+from ..readers.lists import holds_lists, items_of, joined
 from ..readers.table import Table
 from .calibration import temperature
 from .classes import MAX_CLASSES, Class, class_key
@@ -74,7 +74,7 @@ class Multilabel(Head):
             raise ConfigError(
                 f"its classes are {listing(earlier['classes'])}, not {listing(self.classes)}"
             )
-        return super().continued(earlier)
+        return earlier
 
     def describe(self) -> str:
         return f"multilabel; {len(self.classes):,} classes: {listing(self.classes, 6)}"
@@ -111,8 +111,10 @@ class Multilabel(Head):
         return {"cut": best_f1_cut(self.encode(table).ravel(), logits.ravel(), weights)}
 
     def outputs(self, logits: Tensor) -> Tensors:
-        level = 0.5 if self.threshold == "f1" else self.threshold
-        cut = self.tuning.get("cut", float(np.log(level / (1 - level))))
+        if self.threshold == "f1":
+            cut = self.tuning.get("cut", 0.0)
+        else:
+            cut = float(np.log(self.threshold / (1 - self.threshold)))
         return {"logits": logits, "probabilities": tf.sigmoid(logits), "chosen": logits > cut}
 
     def served(self, outputs: Tensors) -> Tensors:
@@ -162,11 +164,7 @@ class Multilabel(Head):
 
     def _cells(self, table: Table) -> tuple[list[list[str]], np.ndarray]:
         """The items of each distinct cell, and which cell each row has."""
-        strings, cells = joined(table, self.labels[0], self.delimiter), []
-        for cell in strings.distinct.to_pylist():
-            if re.fullmatch(r"\[.*\]", cell):
-                items = re.split(PRINTED_GAPS, re.sub(PRINTED_EDGES, "", cell))
-            else:
-                items = cell.split(self.delimiter)
-            cells.append([item.strip() for item in items if item.strip()])
-        return cells, strings.codes
+        strings = joined(table, self.labels[0], self.delimiter)
+        return [
+            items_of(cell, self.delimiter) for cell in strings.distinct.to_pylist()
+        ], strings.codes

@@ -38,9 +38,9 @@ class Several(Head):
                 )
         return parts[0] if len(parts) == 1 else cls(type="several", label="", heads=parts)
 
-    @model_serializer
-    def _as_list(self) -> list[Any]:
-        return [*self.heads]
+    @model_serializer(mode="wrap")
+    def _serialised(self, plain: Any) -> Any:
+        return plain(self)["heads"]
 
     @property
     def labels(self) -> list[str]:

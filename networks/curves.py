@@ -14,6 +14,7 @@ from .lookups import select
 _GAIN = 2.0  # under Adam, this doubles how fast the curves learn
 
 
+@keras.saving.register_keras_serializable("headwater")
 class Curves(keras.layers.Layer):
     """For each chosen input between -1 and 1, `width` learned curves of `pieces` straight pieces.
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.lazy import Tensor, tf
 
 
+@keras.saving.register_keras_serializable("headwater")
 class HashDropout(keras.layers.Layer):
     """Zeroes a `rate` of its inputs in training. The mask follows from seed, call and position."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ import numpy as np
 from ..core.lazy import Tensor, tf
 
 
+@keras.saving.register_keras_serializable("headwater")
 class ParallelDense(keras.layers.Layer):
     """A dense layer for each member: `[members, batch, units]`.
 
@@ -21,7 +23,7 @@ class ParallelDense(keras.layers.Layer):
         members: int,
         units: int,
         activation: str | None = None,
-        initial_bias: np.ndarray | None = None,
+        initial_bias: Sequence[float] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar, TypeVar
 
 MISSING, UNKNOWN, RESERVED = 0, 1, 2
@@ -71,6 +72,18 @@ class Layout:
             starts[name] = widths.get(slot.key, 0)
             widths[slot.key] = starts[name] + slot.width
         return cls(slots, starts, widths)
+
+    def to_json(self) -> str:
+        """For the config of a Keras layer."""
+        slots = [(name, type(slot).__name__, astuple(slot)) for name, slot in self.slots.items()]
+        return json.dumps([slots, self.starts, self.widths])
+
+    @classmethod
+    def from_json(cls, text: str) -> Layout:
+        """The layout that `to_json` wrote."""
+        slots, starts, widths = json.loads(text)
+        kinds = {kind.__name__: kind for kind in (Floats, Ids, Bag)}
+        return cls({name: kinds[kind](*fields) for name, kind, fields in slots}, starts, widths)
 
     @property
     def inputs(self) -> dict[str, tuple[int | None, str]]:

@@ -31,7 +31,7 @@ class Lookup(keras.layers.Layer):
 
     def __init__(self, layout: Layout, share: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.layout = layout
+        self.layout, self.share = layout, share
         spans: dict[tuple[bool, str], slice] = {}
         starts, end = {}, 0
         for name, slot in layout.of_kind(Categories).items():
@@ -47,6 +47,14 @@ class Lookup(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         """The weights follow from the layout alone."""
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "layout": self.layout.to_json(), "share": self.share}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Lookup:
+        settings = dict(config)
+        return cls(Layout.from_json(settings.pop("layout")), **settings)
 
     def rows(self, inputs: Tensors) -> list[tuple[Tensor, Tensor | None]]:
         """Ids shifted into one range, and their weights: all single ids, then each bag."""
@@ -85,6 +93,7 @@ class Lookup(keras.layers.Layer):
         self.counts.assign(np.where(is_new, 0, np.minimum(self.counts.numpy(), 1e-3)))
 
 
+@keras.saving.register_keras_serializable("headwater")
 class Embeddings(Lookup):
     """One table for all features of one width: `[batch, features * width]`.
 
@@ -100,6 +109,9 @@ class Embeddings(Lookup):
         self.table = self.add_weight((int(self.bounds[-1]), width), initializer, name="table")
         if l2:
             self.rows_seen = self.add_weight((), "zeros", trainable=False, name="rows_seen")
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"width": self.width, "l2": self.l2}
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
         outputs = []
@@ -140,6 +152,7 @@ class Embeddings(Lookup):
         self.add_loss(self.l2 / 2 * tf.reduce_mean(per_row))
 
 
+@keras.saving.register_keras_serializable("headwater")
 class OneHot(Lookup):
     """An indicator for each id of each feature: `[batch, sum(sizes)]`."""
 

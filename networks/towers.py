@@ -76,12 +76,13 @@ def linear_terms(inputs: Tensors, layout: Layout, width: int, l2: float) -> list
     return terms
 
 
+@keras.saving.register_keras_serializable("headwater")
 class Bias(keras.layers.Layer):
     """Adds a trainable vector that starts at `initial`."""
 
-    def __init__(self, initial: np.ndarray, **kwargs: Any) -> None:
+    def __init__(self, initial: Sequence[float], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.bias = self.add_weight(initial.shape, _constant(initial), name="bias")
+        self.bias = self.add_weight((len(initial),), _constant(initial), name="bias")
 
     def call(self, inputs: Tensor) -> Tensor:
         return inputs + self.bias
@@ -96,5 +97,5 @@ def _numbers(inputs: Tensors, layout: Layout) -> Tensor:
     return inputs[Floats.key] if whole else keras.ops.take(inputs[Floats.key], positions, axis=1)
 
 
-def _constant(values: np.ndarray) -> Any:
-    return keras.initializers.Constant(values.tolist())
+def _constant(values: Any) -> Any:
+    return keras.initializers.Constant(np.asarray(values).tolist())

@@ -40,6 +40,13 @@ class Strings:
 
 def to_arrow(column: pd.Series) -> pa.Array:
     """One Arrow array. A column of mixed Python values becomes their spellings."""
+    kind = (
+        column.dtype.categories.dtype
+        if isinstance(column.dtype, pd.CategoricalDtype)
+        else column.dtype
+    )
+    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
+        column = column.astype("category").cat.rename_categories(str)
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
@@ -123,4 +130,6 @@ def _spell(values: pa.Array) -> pa.Array:
         whole = (np.abs(floats) < 2**63) & (floats == np.trunc(floats))
         integers = pa.array(np.where(whole, floats, 0).astype(np.int64)).cast(text.type)
         text = pc.if_else(np.isnan(floats), None, pc.if_else(whole, integers, text))
+    if pa.types.is_timestamp(values.type):
+        text = pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
     return text.fill_null("") if text.null_count else text

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,9 +11,10 @@ from .cells import MISSING_NUMBER, Strings, holds_numbers, matches, parse_number
 from .notation import pc
 from .table import Table
 
+PRINTED = r"\[.*\]"
 PRINTED_EDGES = r"""^\[\s*['"]?|['"]?\s*\]$"""
-PRINTED_GAPS = r"""['"],? *['"]|, *"""
-"""Around and between the items of a list as Python, NumPy or JSON prints it."""
+QUOTED, QUOTED_GAPS, BARE_GAPS = r"""\[\s*['"].*""", r"""['"](?:,\s*|\s+)['"]""", r"\s*[, ]\s*"
+"""A list as Python, NumPy or JSON prints it, and what stands around and between its items."""
 VECTOR_EDGES = r"^[\s\[(]+|[\s\])]+$"
 VECTOR_GAPS = r"\s*[,;|]\s*|\s+"
 
@@ -37,6 +40,15 @@ def joined(table: Table, name: str, delimiter: str) -> Strings:
     offsets = np.searchsorted(rows, np.arange(len(array) + 1))
     lists = pa.LargeListArray.from_arrays(offsets, words.distinct.take(words.codes))
     return to_strings(pc.binary_join(lists, pa.scalar(delimiter, pa.large_string())))
+
+
+def items_of(cell: str, delimiter: str) -> list[str]:
+    """The items of delimited text or of a printed list."""
+    items = cell.split(delimiter)
+    if re.fullmatch(PRINTED, cell):
+        gaps = QUOTED_GAPS if re.fullmatch(QUOTED, cell) else BARE_GAPS
+        items = re.split(gaps, re.sub(PRINTED_EDGES, "", cell))
+    return [item.strip() for item in items if item.strip()]
 
 
 def vectors(table: Table, name: str, width: int = 0) -> np.ndarray:

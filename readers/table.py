@@ -104,7 +104,7 @@ class Table:
             hint = suggest(absent[0], self.positions)
             raise DataError(f"{self.origin} has no column {quote(absent[0])}; {hint}")
         if absent:
-            found = listing(self.positions)
+            found = listing(self.positions) or "none"
             raise DataError(f"{self.origin} has no columns {listing(absent)}; found {found}")
         claimed = set(wanted)
         for name in inexact:

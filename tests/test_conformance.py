@@ -13,6 +13,7 @@ from samples import call_signature, examples, shop, weights
 import headwater as hw
 from headwater.core.component import FAMILIES
 from headwater.estimators.schema import config_schema
+from headwater.readers.files import read
 from headwater.training.loop import Loop
 
 FEATURES = {
@@ -237,6 +238,13 @@ def test_a_saved_model_predicts_the_same(model, tmp_path):
     pd.testing.assert_frame_equal(loaded.predict(TEST), model.predict(TEST), check_exact=True)
     pd.testing.assert_frame_equal(loaded.history, model.history, check_dtype=False)
     assert (loaded.config, loaded.notes) == (model.config, model.notes)
+
+
+def test_keras_can_save_the_network(model, tmp_path):
+    inputs = model.trained.transform.encode(read(TEST))
+    model.network.save(tmp_path / "network.keras")
+    loaded = keras.saving.load_model(tmp_path / "network.keras")
+    np.testing.assert_array_equal(loaded(inputs), model.network(inputs))
 
 
 def test_its_config_fits_the_schema(model):

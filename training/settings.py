@@ -44,7 +44,8 @@ class Training(Settings):
     """`false` trains for every epoch and keeps the last weights."""
     refit: Auto | bool = "auto"
     """Train once more, on the validation rows too, for the number of epochs found best. `auto` is
-    false, except for `tabular` when it holds the validation rows out itself."""
+    false, except for `tabular` when it holds the validation rows out itself and has no time limit.
+    """
     averaging: Auto | Fraction = "auto"
     """Keep a running average of the weights over about this share of the steps so far, and use it.
     `auto` is 0, which turns it off, except for `tabular`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from pydantic import model_validator
 
 from ..core.errors import ConfigError, DataError, quote
 from ..core.settings import Settings, Text
+from ..feature_columns.text_inference import evident_order
+from ..heads.classes import class_key
 from ..readers.cells import holds_numbers, parse_numbers
 from ..readers.table import Table
 
@@ -19,7 +21,7 @@ class Split(Settings):
     """Without a key, rows are held out at random, in proportion to their classes."""
 
     time: Text | None = None
-    """Hold out the latest rows by this column of numbers or ISO dates. Ties stay together."""
+    """Hold out the latest rows by this column of numbers or dates. Ties stay together."""
     group: Text | None = None
     """Hold out whole groups of rows that share this column's value."""
 
@@ -85,10 +87,9 @@ def _at_random(strata: np.ndarray, fraction: float, rng: np.random.Generator) ->
 def _groups(table: Table, name: str) -> np.ndarray:
     """A number for each row's group. Spellings that could be one category are one group."""
     strings = table.strings(name)
-    words = strings.distinct.to_pandas().str.strip().str.normalize("NFC")
-    words = words.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-    table.reject(name, (words == "").to_numpy()[strings.codes], "a group")
-    return pd.factorize(pd.factorize(words)[0][strings.codes])[0]
+    keys = np.array([class_key(word) for word in strings.distinct.to_pylist()], object)
+    table.reject(name, (keys == "")[strings.codes], "a group")
+    return pd.factorize(pd.factorize(keys)[0][strings.codes])[0]
 
 
 def _times(table: Table, name: str) -> np.ndarray:
@@ -101,7 +102,10 @@ def _times(table: Table, name: str) -> np.ndarray:
         strings = table.strings(name)
         if parse_numbers(strings.distinct)[1].any():
             words = strings.distinct.to_pandas().str.strip()
-            times = pd.to_datetime(words, format="ISO8601", errors="coerce", utc=True)
+            spelling: dict[str, Any] = {"format": "ISO8601"}
+            if order := evident_order(strings.distinct):
+                spelling = {"format": "mixed", "dayfirst": order == "dmy"}
+            times = pd.to_datetime(words, errors="coerce", utc=True, **spelling)
             times = times.iloc[strings.codes]
         else:
             times = pd.Series(table.numbers(name))

@@ -71,6 +71,7 @@ def test_init_writes_a_config_that_resolves_as_the_two_line_one(project):
     assert yaml.safe_load((project / "configs/new.yaml").read_text())["data"] == {
         "train": "../train.csv"
     }
+    assert "rank" not in (project / "configs/new.yaml").read_text()
     resolved = [yaml.safe_load(run("check", c).stdout) for c in ("c.yaml", "configs/new.yaml")]
     assert resolved[0] | {"data": 0} == resolved[1] | {"data": 0}
     assert (

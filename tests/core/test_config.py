@@ -132,3 +132,8 @@ def test_the_schema_accepts_short_forms_and_refuses_mistakes():
     assert not validator.is_valid({**base, "features": {"a": "hashed"}})
     assert not validator.is_valid({**base, "training": {"epoch": 3}})
     assert not validator.is_valid({"head": {"label": "y", "los": "hinge"}})
+
+
+def test_a_null_that_is_not_the_default_is_saved(parse):
+    model = parse(HEAD + "features: {t: {type: text, max_size: null}}")
+    assert parse(dump(model.to_config())).features["t"].max_size is None

@@ -166,3 +166,27 @@ def test_a_deleted_model_is_freed():
     gc.collect()
     gc.collect()
     assert [variable() for variable in variables if variable() is not None] == []
+
+
+class Plain(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.dense = keras.layers.Dense(8, "relu")
+
+    def call(self, inputs):
+        return self.dense(inputs)
+
+
+def functional():
+    inputs = keras.Input((2,))
+    return keras.Model(inputs, keras.layers.Lambda(lambda x: 2 * x)(Plain()(inputs)))
+
+
+@pytest.mark.parametrize("make", [Plain, functional])
+def test_subclassed_and_functional_networks_train(make):
+    estimator, training = (
+        {"type": "custom", "body": make()},
+        {"epochs": 9, "optimizer": {"learning_rate": 0.03}},
+    )
+    model = quick(shop(), "bought", estimator, training=training, features={"price": "numeric"})
+    assert model.evaluate(shop(seed=1))["auc"] > 0.75

@@ -38,6 +38,8 @@ def test_new_categories_are_learned(tmp_path):
         ({}, {"estimator": {"type": "dnn", "hidden_units": [9, 9]}}, "another size"),
         ({}, {"features": {"x": {"type": "hashed", "buckets": 3}}}, "feature 'x'"),
         ({}, {"head": {"type": "regression"}}, "its head is binary"),
+        ({"z": [0, 1] * 5}, {"label": "z"}, "of 'y', and this one is binary of 'z'"),
+        ({}, {"ignore": ["x"]}, "it reads 'x'"),
         ({"y": [0, 2] * 5}, {}, "its classes are 0, 1"),
     ],
 )
@@ -50,3 +52,14 @@ def test_a_model_that_does_not_fit_is_refused(frame, settings, message, tmp_path
             **{"estimator": "dnn", **settings},
             training={"warm_start": tmp_path / "m"},
         )
+
+
+def test_rows_that_the_earlier_model_may_know_do_not_calibrate(tmp_path):
+    frame, training = shop()[["price", "bought"]], {"validation_fraction": 0.2}
+    first = quick(frame, "bought", "tabular", training=training)
+    first.save(tmp_path / "m")
+    training["warm_start"] = tmp_path / "m"
+    same = quick(frame, "bought", "tabular", training=training)
+    fresh = quick(frame, "bought", "tabular", training=training, validation=shop(seed=5))
+    scales = [model.trained.head.tuning["scale"] for model in (first, same, fresh)]
+    assert scales[0] == scales[1] != scales[2]

@@ -181,3 +181,27 @@ def test_a_users_column_trains_saves_and_exports(tmp_path):
     np.testing.assert_allclose(
         call_signature(tmp_path / "e", frame)["prediction"], frame.y, atol=0.05
     )
+
+
+def test_quantile_buckets_treat_float32_and_float64_alike():
+    values = [0.1, 0.2, 0.7] * 10
+    transform = transform_of(pd.DataFrame({"x": np.float32(values)}), x="bucketized")
+    assert list(encoded(transform, x=values[:3])[:, 0]) == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.to_datetime(["2020-01-01", "2020-02-01", None]),
+        pd.to_datetime(["2020-01-01 00:00", "2020-02-01 10:30", None]),
+        pd.cut([1, 9, np.nan], [0, 5, 10]),
+        pd.PeriodIndex(["2020-01", "2020-02", None], freq="M"),
+    ],
+)
+def test_dates_ranges_and_periods_are_the_categories_that_their_csv_holds(values, tmp_path):
+    frame = pd.DataFrame({"a": values, "b": 1})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    transform = transform_of(frame, a="categorical")
+    ids = transform.encode(read(tmp_path / "t.csv"))["ids"].numpy()
+    np.testing.assert_array_equal(ids, encoded(transform, **frame))
+    assert sorted(ids[:, 0]) == [MISSING, 2, 3]

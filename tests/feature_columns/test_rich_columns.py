@@ -100,11 +100,11 @@ def test_text_has_the_counts_of_scikit_learns_vectoriser():
 
 def test_characters_keep_their_accents_and_cut_text_is_reported():
     column = hw.feature_columns.Text(tokens="characters")
-    tokens = column.tokenise(tf.constant(["e\u0301 b"]))[1].numpy()
+    tokens = column.pieces(tf.constant(["e\u0301 b"]))[1].numpy()
     assert [token.decode() for token in tokens] == ["e\u0301", "\u2581", "b"]
     frame = pd.DataFrame({"t": ["a b c d", "a b"] * 3, "y": [0, 1] * 3})
-    notes = quick(frame, features={"t": {"type": "text", "max_tokens": 3}}).notes
-    assert "Feature 't': 3 rows are read only up to `max_tokens`: 3" in notes
+    notes = quick(frame, features={"t": {"type": "text", "max_length": 3}}).notes
+    assert "Feature 't': 3 rows are read only up to `max_length`: 3" in notes
 
 
 def test_dates_and_cycles_equal_pandas():

@@ -25,7 +25,7 @@ VALUES = [tf.constant(FRAME[name].astype(str)) for name in ("shop", "customer")]
 def study(split, labels):
     folds = split.folds(Table(FRAME), 10, seed=0)
     lesson = Lesson(labels[:, None], np.ones(240), folds, ordered=split.time is not None)
-    return COLUMN.study(lesson, *VALUES)
+    return COLUMN.study(lesson, VALUES)
 
 
 def test_new_rows_get_the_count_and_the_shrunken_mean():
@@ -71,3 +71,32 @@ def test_a_customers_own_labels_do_not_flatter_a_group_split():
             <= quick(frame, features=features, training=training).history["val_auc"].max()
             <= high
         )
+
+
+def test_a_groups_own_trait_gives_new_rows_what_it_gave_training_rows():
+    statistics, features = study(hw.Split(group="customer"), FRAME.y.to_numpy())
+    served = COLUMN.knowing(statistics).encode(*VALUES).numpy()
+    np.testing.assert_array_equal(served[:, 2:], features[:, 2:])
+    assert served[:, 1].std() > 0
+
+
+def test_a_warm_start_keeps_absent_values_and_counts_no_row_twice():
+    first, features = study(hw.Split(), FRAME.y.to_numpy())
+    expected = COLUMN.knowing(first).encode(*VALUES)
+    for rows in (np.ones(240, bool), (FRAME.shop == "a").to_numpy()):
+        folds = hw.Split().folds(Table(FRAME), 10, seed=0)[rows]
+        lesson = Lesson(FRAME[["y"]].to_numpy()[rows], np.ones(rows.sum()), folds, ordered=False)
+        second, own = COLUMN.study(lesson, [value[rows] for value in VALUES], first)
+        np.testing.assert_allclose(COLUMN.knowing(second).encode(*VALUES), expected, atol=1e-5)
+        np.testing.assert_allclose(own, features[rows], atol=1e-5)
+
+
+def test_minus_zero_is_zero_on_both_of_predicts_paths():
+    frame = pd.DataFrame({"x": [0.0, 1] * 50, "y": [1, 0] * 50})
+    model = quick(
+        frame, features={"s": {"type": "target_statistics", "sources": ["x"], "numeric": ["x"]}}
+    )
+    few, many = (model.predict(pd.DataFrame({"x": [-0.0, 0.0] * n}))[:2] for n in (1, 2000))
+    assert [*few["probability_1"], *many["probability_1"]] == pytest.approx(
+        [few["probability_1"][1]] * 4
+    )

@@ -193,3 +193,8 @@ def test_na_beside_two_classes_is_no_label_for_a_binary_head_and_is_pointed_out_
     frame = pd.DataFrame({"x": [1.0, 2, 3] * 4, "y": ["female", "male", "NA"] * 4})
     assert "Dropped 4 rows" in quick(frame, head={"type": "binary"}).notes[0]
     assert "'NA' counts as a class" in " ".join(quick(frame).notes)
+
+
+def test_codes_that_look_like_equal_numbers_are_different_classes():
+    frame = pd.DataFrame({"y": ["250.1", "250.10", "V45"]})
+    assert learned(Multiclass(label="y"), frame).classes == list(frame.y)

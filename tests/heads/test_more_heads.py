@@ -125,3 +125,14 @@ def test_balanced_sampling_keeps_the_datas_probabilities(shares):
     np.testing.assert_allclose(
         model.predict(frame).filter(like="probability").mean(), shares, atol=0.015
     )
+
+
+def test_lists_give_the_same_model_from_a_frame_and_from_its_csv(tmp_path):
+    cells = [["Washington, DC"], ["u"], ["u", "it's"], []] * 10
+    frame = pd.DataFrame({"x": cells, "y": cells[::-1]})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    both = [
+        quick(data).predict(data).filter(like="probability") for data in (frame, tmp_path / "t.csv")
+    ]
+    pd.testing.assert_frame_equal(*both)
+    assert "probability_Washington, DC" in both[0]

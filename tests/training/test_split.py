@@ -21,7 +21,13 @@ def test_no_customer_is_on_both_sides(seed):
 
 
 @pytest.mark.parametrize(
-    "spelled", [PANEL.month, PANEL.month.astype(str), PANEL.month.dt.month.astype(str)]
+    "spelled",
+    [
+        PANEL.month,
+        PANEL.month.astype(str),
+        PANEL.month.dt.strftime("%m/15/%y"),
+        PANEL.month.dt.month.astype(str),
+    ],
 )
 def test_the_latest_months_are_held_out_whole(spelled):
     held = hw.Split(time="month").held_out(Table(PANEL.assign(month=spelled)), 0.2, 0, None)

@@ -47,7 +47,10 @@ def test_one_full_batch_step_is_the_gradient():
 
 
 def test_the_best_epoch_is_kept_saved_and_exported(monkeypatch, tmp_path):
-    scripted, snapshots = iter([0.5, 0.6, 0.9, 0.7]), []  # the first is the baseline's
+    scripted, snapshots = (
+        iter([0.5, 0.6, 0.9, 0.7, 0.9]),
+        [],
+    )  # the baseline, 3 epochs, the kept one
     monkeypatch.setattr(hw.heads.Binary, "metrics", lambda *_: {"auc": next(scripted)})
     record = keras.callbacks.LambdaCallback(
         on_epoch_end=lambda *_: snapshots.append(record.model.get_weights())
@@ -154,3 +157,21 @@ def test_a_step_that_xla_refuses_falls_back_unless_it_is_insisted_on():
     assert "without XLA" in " ".join(fit(estimator=estimator, epochs=1, jit_compile="auto").notes)
     with pytest.raises(hw.TrainingError, match="XLA cannot compile"):
         fit(estimator=estimator, epochs=1, jit_compile=True)
+
+
+def test_a_refit_that_runs_out_of_time_does_not_replace_the_first_model():
+    model = fit(refit=True, max_seconds=1e-3)
+    assert "first model is kept" in model.notes[-1]
+    assert model.trained.transform.features["price"].statistics["mean"] != FRAME.price.mean()
+    assert fit(estimator="tabular", max_seconds=1e-3).config["training"]["refit"] is False
+
+
+def test_a_validation_loss_that_is_never_finite_gives_no_model():
+    frame = pd.DataFrame({"x": [0.0, 1, 2, 3] * 9, "y": [0, 1, 4, 9] * 9})
+    with pytest.raises(hw.TrainingError, match="never a finite number"):
+        quick(frame, head={"loss": "poisson"}, validation=frame.assign(x=1e6))
+
+
+def test_a_callback_cannot_set_a_scheduled_rate():
+    with pytest.raises(hw.ConfigError, match="ReduceLROnPlateau sets the learning rate"):
+        fit(callbacks=[keras.callbacks.ReduceLROnPlateau()], optimizer={"schedule": "cosine"})
