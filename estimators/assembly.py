@@ -72,18 +72,28 @@ def assemble(plan: Plan) -> Run:
         if training.averaging:
             step.afterwards.append(averaging.update)
 
+        # With room for the held-out rows, a refit has the same shapes and reuses the compilation.
+        spare = len(plan.whole) - rows if training.refit and plan.holds_out else 0
+        feed = InMemory({}, rows, int(training.batch_size), training.seed, classes, spare)
         inputs = {
             key: tf.TensorSpec((rows, width), dtype) if width else encoding.result()[key]
             for key, (width, dtype) in transform.layout.inputs.items()
         }
-        tensors = {"inputs": inputs, "targets": tf.nest.map_structure(tf.constant, targets)}
-        feed = InMemory(tensors, rows, int(training.batch_size), training.seed, classes)
+        like = tf.nest.map_structure(
+            lambda x: tf.TensorSpec((rows + spare, *x.shape[1:]), x.dtype),
+            {"inputs": inputs, "targets": targets},
+        )
         loop = Loop(step, progress, training.jit_compile, plan.notes)
-        loop.compile(tensors, tf.TensorSpec((feed.steps_per_epoch, feed.batch_size), tf.int32))
+        loop.compile(like, tf.TensorSpec(feed.shape, tf.int32))
         observing.result()
     with tf.device(progress.device):  # beside the weights, so that no call has to bring them there
-        tensors |= tf.nest.map_structure(tf.identity, tensors | {"inputs": encoding.result()})
+        tensors = {"inputs": encoding.result(), "targets": targets}
+        feed.tensors.update(tf.nest.map_structure(lambda x: _padded(x, spare), tensors))
     return Run(trained, loop, feed, averaging)
+
+
+def _padded(rows: Tensor, spare: int) -> Tensor:
+    return tf.pad(rows, [(0, spare)] + [(0, 0)] * (rows.ndim - 1)) if spare else tf.identity(rows)
 
 
 def _learn(plan: Plan) -> Learned:

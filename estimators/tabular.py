@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ..core.lazy import Tensor, Tensors, keras, tf
 from ..core.settings import Auto, Count, Fraction
-from ..feature_columns import Column, Date, Numeric
+from ..feature_columns import Column, Date, Numeric, TargetStatistics
 from ..feature_columns.statistics_choice import with_statistics
 from ..networks.layout import Floats, Layout
 from ..readers.table import Table
@@ -77,7 +77,10 @@ class Tabular(Estimator):
 
     def planned(self, train: Table, validating: bool) -> Self:
         preset, rows = _PRESETS[self.preset], len(train)
-        ranked = max(sum(isinstance(c, Numeric | Date) for c in self.features.values()), 1)
+        features = self.features
+        if self.target_statistics and self.training.warm_start is None:
+            features = with_statistics(features, train, preset.paired_columns)
+        ranked = max(sum(map(_ranked_inputs, features.values())), 1)
         sizes = {
             "members": preset.members,
             "hidden_units": [preset.units * (2 if rows >= 200_000 else 1)] * 2,
@@ -85,13 +88,11 @@ class Tabular(Estimator):
             "pieces": _within(min(rows / 100, 2_000 / ranked), 4, 96),
         }
         chosen = {key: value for key, value in sizes.items() if getattr(self, key) == "auto"}
-        if self.target_statistics and self.training.warm_start is None:
-            chosen["features"] = with_statistics(self.features, train, preset.paired_columns)
-        return super(Tabular, self.replace(**chosen)).planned(train, validating)
+        return super(Tabular, self.replace(features=features, **chosen)).planned(train, validating)
 
     def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
         preset = _PRESETS[self.preset]
-        doublings = max(_within(math.log2(rows / 100), 5, 8), _within(math.log2(rows / 500), 0, 10))
+        doublings = max(_within(math.log2(rows / 60), 5, 8), _within(math.log2(rows / 500), 0, 10))
         batch_size = (
             2**doublings if self.training.batch_size == "auto" else self.training.batch_size
         )
@@ -144,6 +145,13 @@ class Tabular(Estimator):
             return tf.reduce_mean(tf.reshape(each, [count, rows]), axis=0)
 
         return row_losses
+
+
+def _ranked_inputs(column: Column) -> int:
+    """About how many of a feature's floats will get curves."""
+    if isinstance(column, TargetStatistics):
+        return 2 * len(column.terms)
+    return 4 if isinstance(column, Date) else int(isinstance(column, Numeric))
 
 
 def _within(value: float, low: int, high: int) -> int:

@@ -96,17 +96,19 @@ class TargetStatistics(Column):
 
     @property
     def slot(self) -> Floats:
-        return Floats(len(self.terms) * (1 + len(self.statistics["mean"])))
+        width = len(self.terms) * (1 + len(self.statistics["mean"]))
+        return Floats(width, ranked=width)
 
     def encode(self, *values: Tensor) -> Any:
         found = self._table.find(self._keys(values), np.arange(len(self.terms)))
         return tf.reshape(found, [-1, self.slot.width])
 
     def _features(self, sums: np.ndarray, rows: int) -> np.ndarray:
-        """The count and the means, each scaled to lie about between -1 and 1."""
+        """The count and the means, each squeezed to between -1 and 1."""
         counts = np.maximum(sums[:, :1], 0)
         often = 2 * np.log1p(counts) / np.log1p(rows) - 1
-        return np.hstack([often, 2 * sums[:, 1:] / (counts + self.smoothing)]).astype(np.float32)
+        means = np.tanh(2 * sums[:, 1:] / (counts + self.smoothing))
+        return np.hstack([often, means]).astype(np.float32)
 
     def _keys(self, values: Sequence[Tensor]) -> Tensor:
         """`[batch, terms]`. Numbers count as float32, so that every route gives one key."""

@@ -79,9 +79,9 @@ class Trainer:
         total, seen, first_step = 0.0, 0, clock.step
         for chunk in self.feed.chunks(epoch):
             rows, done = tf.constant(chunk.rows), 0
-            while done < len(chunk.rows):
+            while done < chunk.steps:
                 hooks.on_train_batch_begin(clock.step - first_step)
-                steps, pace = clock.next_call(done, len(chunk.rows))
+                steps, pace = clock.next_call(done, chunk.steps)
                 total += self.loop.run(chunk.tensors, rows, steps, pace) * self.loss_unit
                 clock.advance(len(steps))
                 if not math.isfinite(total):

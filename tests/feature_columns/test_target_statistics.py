@@ -33,7 +33,9 @@ def test_new_rows_get_the_count_and_the_shrunken_mean():
     found = COLUMN.knowing(statistics).encode(tf.constant(["a", "new"]), tf.constant(["0", "0"]))
     scores = ((FRAME.y - FRAME.y.mean()) / FRAME.y.std(ddof=0))[FRAME.shop == "a"]
     count = 2 * np.log(1 + len(scores)) / np.log(241) - 1
-    np.testing.assert_allclose(found[0, :2], [count, 2 * scores.sum() / (len(scores) + 3)], 1e-5)
+    np.testing.assert_allclose(
+        found[0, :2], [count, np.tanh(2 * scores.sum() / (len(scores) + 3))], 1e-5
+    )
     np.testing.assert_allclose(found[1], [-1, 0, -1, 0])
 
 

@@ -38,3 +38,11 @@ def test_functions_that_differ_in_a_constant_or_in_wiring_are_not_shared():
 
     bodies = [lambda a, b: a - b * 1, lambda a, b: a - b * 2, lambda a, b: b - a * 2]
     assert [result(body) for body in bodies] == [2, -1, -7]
+
+
+def test_a_refit_reuses_the_first_runs_compilation():
+    programs._recent.clear()
+    training = {"jit_compile": True, "validation_fraction": 0.2, "refit": True}
+    model = quick(shop(), "bought", training=training, features={"age": "numeric"})
+    assert "Refitting on all 400 rows" in model.notes
+    assert len(programs._recent) == 1
