@@ -84,8 +84,8 @@ class Tabular(Estimator):
         sizes = {
             "members": preset.members,
             "hidden_units": [preset.units * (2 if rows >= 200_000 else 1)] * 2,
-            "curves": _within(240 / ranked, 1, 6),
-            "pieces": _within(min(rows / 100, 2_000 / ranked), 4, 96),
+            "curves": _within(240 / ranked, 1, 5),
+            "pieces": _within(min(rows / 70, 2_000 / ranked), 4, 256),
         }
         chosen = {key: value for key, value in sizes.items() if getattr(self, key) == "auto"}
         return super(Tabular, self.replace(features=features, **chosen)).planned(train, validating)

@@ -13,7 +13,7 @@ from ..networks.layout import Floats
 from .column import CellColumn, Encoder, Reads
 
 LIMIT = 1e15  # keeps float32 finite, also after a layer or two
-_KNOTS = 24
+_KNOTS = 48
 _SOFT_LIMIT = 3.0
 
 

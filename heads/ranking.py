@@ -1,6 +1,6 @@
 """Exact, weighted measures of how well scores order two classes.
 
-Training takes these after every epoch, where scikit-learn's input checks cost more than the epoch.
+Training takes these after every epoch, where scikit-learn's input checks would add up.
 """
 
 from __future__ import annotations
