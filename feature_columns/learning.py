@@ -70,6 +70,7 @@ def learn(
         for derived in (False, True):
             names = [name for name in features if is_derived(features[name]) == derived]
             columns |= dict(zip(names, list(pool.map(learn_one, names)), strict=True))
+    pa.default_memory_pool().release_unused()  # the threads' scratch, which would raise the peak
     learned.features = {name: columns[name] for name in features}
     return learned
 
