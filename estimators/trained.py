@@ -62,9 +62,7 @@ class Trained(Served):
         table = usable_rows(self.head, table, Notes(verbose=not trivial))
         if trivial:
             return self.head.evaluate(table, np.tile(self.head.prior, (len(table), 1)))
-        return self.head.evaluate(
-            table, self.head.calibrated(self.logits(self.transform.encode(table)))
-        )
+        return self.head.evaluate(table, self.calibrated_logits(table))
 
     def _lookups(self) -> list[Any]:
         from ..networks.lookups import Lookup

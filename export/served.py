@@ -54,11 +54,15 @@ class Served:
         batches = ({k: x[i : i + _BATCH_ROWS] for k, x in inputs.items()} for i in starts)
         return np.concatenate([self._forward(batch) for batch in batches])
 
+    def calibrated_logits(self, table: Table) -> Tensor:
+        """What the head takes, for any number of raw rows."""
+        return self.head.calibrated(self.logits(self.transform.encode(table)))
+
     def predict(self, table: Table) -> Mapping[str, Any]:
         """The columns of the prediction."""
         outputs = self._outputs_of_few(table)
         if outputs is None:
-            logits = tf.constant(self.head.calibrated(self.logits(self.transform.encode(table))))
+            logits = tf.constant(self.calibrated_logits(table))
             outputs = {name: np.asarray(value) for name, value in self.head.outputs(logits).items()}
         return self.head.table_columns(outputs)
 

@@ -15,7 +15,7 @@ from ..readers.table import Table
 from .classes import Class, classes_of, has_class
 from .classifier import Classifier, position_of
 from .head import Arrays, single
-from .ranking import area_under_roc, average_precision, best_f1_cut
+from .ranking import area_under_roc, average_precision, best_f1_cut, f1
 
 
 class Binary(Classifier):
@@ -125,9 +125,8 @@ class Binary(Classifier):
                 "auc": area_under_roc(labels, logits, weights),
                 "average_precision": average_precision(labels, logits, weights),
             }
-        hits, claims = weights @ (labels * chosen), weights @ (labels + chosen)
         return {
             "accuracy": np.average(labels == chosen, weights=weights),
             **ranking,
-            "f1": 2 * hits / claims if claims else 0.0,
+            "f1": f1(labels, chosen, weights),
         }

@@ -18,7 +18,7 @@ from ..readers.table import Table
 from .calibration import temperature
 from .classes import MAX_CLASSES, Class, class_key
 from .head import Arrays, Head
-from .ranking import area_under_roc, best_f1_cut
+from .ranking import area_under_roc, best_f1_cut, f1
 
 
 class Multilabel(Head):
@@ -147,9 +147,6 @@ class Multilabel(Head):
     def metrics(self, table: Table, labels: np.ndarray, outputs: Arrays) -> dict[str, float]:
         weights, chosen = self.row_weights(table), outputs["chosen"]
         right = labels == chosen
-        hits, claims = (
-            weights @ counts.sum(axis=1) for counts in (labels * chosen, labels + chosen)
-        )
         areas = [
             area_under_roc(truth, logits, weights)
             for truth, logits in zip(labels.T, outputs["logits"].T, strict=True)
@@ -158,7 +155,7 @@ class Multilabel(Head):
         return {
             "accuracy": np.average(right.mean(axis=1), weights=weights),
             "exact_match": np.average(right.all(axis=1), weights=weights),
-            "f1": 2 * hits / claims if claims else 0.0,
+            "f1": f1(labels, chosen, weights),
             "auc": float(np.mean(areas)) if areas else np.nan,
         }
 

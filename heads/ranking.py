@@ -1,4 +1,4 @@
-"""Exact, weighted measures of how well scores order two classes.
+"""Exact, weighted measures of how well scores and decisions tell two classes apart.
 
 Training takes these after every epoch, where scikit-learn's input checks would add up.
 """
@@ -27,6 +27,12 @@ def average_precision(labels: np.ndarray, scores: np.ndarray, weights: np.ndarra
     """The mean, over the positive rows, of the precision at their score."""
     _, positive, negative = counts_above(labels, scores, weights)
     return np.diff(positive, prepend=0) @ (positive / (positive + negative)) / positive[-1]
+
+
+def f1(labels: np.ndarray, chosen: np.ndarray, weights: np.ndarray) -> float:
+    """The F1 of 0-or-1 decisions. With a column for each class, every cell counts alike."""
+    hits, claims = (np.sum(weights @ counts) for counts in (labels * chosen, labels + chosen))
+    return 2 * hits / claims if claims else 0.0
 
 
 def best_f1_cut(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
