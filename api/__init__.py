@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from headwater import feature_columns as feature_columns
     from headwater import heads as heads
+    from headwater import seq2seq as seq2seq
     from headwater.core.errors import ConfigError as ConfigError
     from headwater.core.errors import DataError as DataError
     from headwater.core.errors import HeadwaterError as HeadwaterError
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
     from headwater.estimators import Custom as Custom
     from headwater.estimators import Estimator as Estimator
     from headwater.estimators import Linear as Linear
+    from headwater.estimators import Pooled as Pooled
+    from headwater.estimators import Seq2Seq as Seq2Seq
     from headwater.estimators import Tabular as Tabular
+    from headwater.estimators import Tagger as Tagger
     from headwater.estimators import WideDeep as WideDeep
     from headwater.estimators.config import from_config as from_config
     from headwater.estimators.config import load as load
@@ -35,11 +39,22 @@ if TYPE_CHECKING:
 _MODULES = {
     "feature_columns": "feature_columns",
     "heads": "heads",
+    "seq2seq": "seq2seq",
     "optimizers": "training.optimizers",
 }
 _HOMES = {
     "core.errors": ["ConfigError", "DataError", "HeadwaterError", "ModelError", "TrainingError"],
-    "estimators": ["Custom", "DNN", "Estimator", "Linear", "Tabular", "WideDeep"],
+    "estimators": [
+        "Custom",
+        "DNN",
+        "Estimator",
+        "Linear",
+        "Pooled",
+        "Seq2Seq",
+        "Tabular",
+        "Tagger",
+        "WideDeep",
+    ],
     "estimators.config": ["from_config", "load"],
     "training.settings": ["EarlyStopping", "Training"],
     "training.split": ["Split"],

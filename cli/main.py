@@ -48,6 +48,15 @@ _overrides = click.option(
 )
 
 
+_decoding = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change how a sequence is decoded, as in head.beam_width=5.",
+)
+
+
 def _overwrite(what: str) -> _Decorator:
     return click.option("--overwrite", is_flag=True, help=f"Replace an existing {what}.")
 
@@ -72,12 +81,12 @@ def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: boo
     from ..estimators.config import from_config
     from ..estimators.fitting import fit
     from ..estimators.folder import MODEL, save
-    from ..estimators.preparation import prepare, read_test
+    from ..estimators.preparation import read_test
 
     model = from_config(config, overrides)
     MODEL.check(output, overwrite)
     with model.locating():
-        plan = prepare(model, None, None, Notes())
+        plan = _prepare(model)
         test = read_test(plan)
         start_tensorflow()
         trained = fit(plan, ())
@@ -86,7 +95,8 @@ def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: boo
     if test is not None:
         rows, scores, heading = test, trained.evaluate(test), "test rows"
     elif plan.validation is not None:
-        rows, scores = plan.validation, trained.validation_scores
+        rows = plan.validation
+        scores = trained.validation_scores or trained.evaluate(rows)
         heading = "validation rows" + (", before the refit" if plan.recipe.training.refit else "")
     else:
         return
@@ -98,13 +108,14 @@ def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: boo
 @click.argument("model", type=_PATH)
 @click.argument("data", type=_PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@_decoding
 @_verbose
-def evaluate(model: Path, data: Path, as_json: bool) -> None:
+def evaluate(model: Path, data: Path, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Score MODEL on DATA, beside the trivial baseline."""
     from ..readers.files import read
 
     table = read(data)
-    loaded = _load(model)
+    loaded = _load(model, overrides)
     print_scores(loaded.evaluate(table), loaded.baseline(table), as_json)
 
 
@@ -113,8 +124,11 @@ def evaluate(model: Path, data: Path, as_json: bool) -> None:
 @click.argument("data", type=_PATH)
 @click.option("-o", "--output", type=_PATH, help="A .csv, .tsv, .parquet or .jsonl file.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA unchanged.")
+@_decoding
 @_verbose
-def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...]) -> None:
+def predict(
+    model: Path, data: Path, output: Path | None, keep: tuple[str, ...], overrides: tuple[str, ...]
+) -> None:
     """Predict each row of DATA, as CSV on standard output or into a file."""
     from ..readers.files import delimited, read, write
 
@@ -122,7 +136,7 @@ def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...])
     table.require(keep)
     if output and output.exists() and output.samefile(data):
         raise DataError(f"{output} is the input; write the predictions to another file")
-    predictions = _load(model).predict(table)
+    predictions = _load(model, overrides).predict(table)
     for position, name in enumerate(dict.fromkeys(keep)):
         if name in predictions:
             raise DataError(f"cannot keep {name!r}: the predictions have a column of that name")
@@ -140,17 +154,23 @@ def predict(model: Path, data: Path, output: Path | None, keep: tuple[str, ...])
 @click.option("-o", "--output", type=_PATH, required=True, help="The SavedModel's folder.")
 @click.option("--format", "form", type=click.Choice(["savedmodel"]), default="savedmodel")
 @click.option("--default-signature", metavar="NAME", help="Make this signature serving_default.")
+@_decoding
 @_overwrite("export")
 @_verbose
 def export(
-    model: Path, output: Path, form: str, default_signature: str | None, overwrite: bool
+    model: Path,
+    output: Path,
+    form: str,
+    default_signature: str | None,
+    overrides: tuple[str, ...],
+    overwrite: bool,
 ) -> None:
     """Write MODEL as a SavedModel that takes raw columns."""
     from ..export.saved_model import EXPORT
 
     EXPORT.check(output, overwrite)
     options = {"default_signature": default_signature, "overwrite": overwrite}
-    print_export(_load(model).export(output, form, **options))
+    print_export(_load(model, overrides).export(output, form, **options))
     click.echo(f"Exported to {output}", err=True)
 
 
@@ -184,14 +204,14 @@ def check(config: Path, overrides: tuple[str, ...]) -> None:
     """Check CONFIG against its data, and print it resolved."""
     from ..core.document import dump
     from ..estimators.config import from_config
-    from ..estimators.preparation import check_values, prepare, read_test
+    from ..estimators.preparation import check_values, read_test
 
     recipe = model = from_config(config, overrides)
     if model.data.train is None:
         click.echo("The config names no data, so only its keys and values were checked.", err=True)
     else:
         with model.locating():
-            plan = prepare(model, None, None, Notes())
+            plan = _prepare(model)
             check_values(plan, plan.train)
             read_test(plan)
         recipe = plan.recipe
@@ -206,10 +226,18 @@ def schema() -> None:
     click.echo(json.dumps(config_schema(), indent=2))
 
 
-def _load(path: Path) -> Any:
+def _prepare(model: Any) -> Any:
+    from ..estimators.preparation import prepare
+
+    if model.head.estimator:  # such a head cuts its label into tokens with TensorFlow's ops
+        start_tensorflow()
+    return prepare(model, None, None, Notes())
+
+
+def _load(path: Path, overrides: tuple[str, ...]) -> Any:
     from ..estimators.config import load
     from ..estimators.folder import MANIFEST
 
     if (path / MANIFEST).is_file():  # a mistyped path should not wait for TensorFlow
         start_tensorflow()
-    return load(path)
+    return load(path, overrides)

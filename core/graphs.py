@@ -14,12 +14,21 @@ def traced(function: Callable[..., Any], *specs: Any) -> Any:
     return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
+def shape_of(tensor: Tensor) -> list[Any]:
+    """Each axis's size: a number where the graph fixes it, and a tensor where it does not."""
+    return [tf.shape(tensor)[i] if size is None else size for i, size in enumerate(tensor.shape)]
+
+
+def xla() -> Any:
+    """The ops that only XLA has."""
+    return importlib.import_module("tensorflow.compiler.tf2xla.python.xla")
+
+
 def materialised(tensor: Tensor) -> Tensor:
     """`tensor`, which XLA must then compute whole and not fuse into what reads it."""
     if tf.__internal__.get_enclosing_xla_context() is None:
         return tensor
-    xla = importlib.import_module("tensorflow.compiler.tf2xla.python.xla")
-    return tf.grad_pass_through(lambda x: xla.optimization_barrier(x)[0])(tensor)
+    return tf.grad_pass_through(lambda x: xla().optimization_barrier(x)[0])(tensor)
 
 
 def refuse(wrong: Tensor, names: Sequence[str], expected: str) -> Any:

@@ -4,7 +4,20 @@ from .custom import Custom
 from .dnn import DNN
 from .estimator import Estimator
 from .linear import Linear
+from .pooled import Pooled
+from .seq2seq import Seq2Seq
 from .tabular import Tabular
+from .tagger import Tagger
 from .wide_deep import WideDeep
 
-__all__ = ["DNN", "Custom", "Estimator", "Linear", "Tabular", "WideDeep"]
+__all__ = [
+    "DNN",
+    "Custom",
+    "Estimator",
+    "Linear",
+    "Pooled",
+    "Seq2Seq",
+    "Tabular",
+    "Tagger",
+    "WideDeep",
+]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import gc
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,8 +21,10 @@ from ..feature_columns.target_statistics import Lesson
 from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
 from ..training.averaging import Averaging
-from ..training.batches import InMemory
+from ..training.batches import ByLength, Feed, InMemory
+from ..training.buckets import by_length
 from ..training.loop import Loop
+from ..training.settings import Training
 from . import warm_start
 from .preparation import Plan
 from .trained import Trained
@@ -35,7 +39,7 @@ class Run:
 
     trained: Trained
     loop: Loop
-    feed: InMemory
+    feed: Feed
     averaging: Averaging
 
     def settle(self) -> None:
@@ -56,17 +60,15 @@ def assemble(plan: Plan) -> Run:
             warm_start.take_weights(trained, plan.earlier)
         observing = background.submit(lambda: trained.observe(encoding.result()))
 
-        targets, classes, shift = head.targets(plan.train), None, None
+        targets, classes = head.targets(plan.train), None
         if training.sampling == "balanced" and isinstance(head, Classifier):
             classes = targets["label"]
-            shift = head.sampling_shift(np.bincount(classes, minlength=len(head.classes)))
-
-        def losses(targets: Any, logits: Tensor) -> Tensor:
             # The loss sees the logits of the sampled rows, so the network learns the data's own.
-            return head.weighted_losses(targets, logits if shift is None else logits + shift)
+            shift = head.sampling_shift(np.bincount(classes, minlength=len(head.classes)))
+            head = head.knowing(head.statistics | {"sampling_shift": shift})
 
         progress = tf.Variable(0.0, trainable=False)
-        step = recipe.step(trained.network, losses, progress)
+        step = recipe.step(trained.network, head, progress)
         dense = [v for group in step.groups if not group.is_sparse for v in group.variables]
         averaging = Averaging(dense if training.averaging else [], float(training.averaging))
         if training.averaging:
@@ -75,21 +77,42 @@ def assemble(plan: Plan) -> Run:
         # With room for the held-out rows, a refit has the same shapes and reuses the compilation.
         spare = len(plan.whole) - rows if training.refit and plan.holds_out else 0
         feed = InMemory({}, rows, int(training.batch_size), training.seed, classes, spare)
+        others: dict[str, Any] = {"targets": targets}
+        if transform.layout.tracks:
+            lengths = transform.layout.lengths(encoding.result())
+            lengths |= trained.observe_labels(plan.train, encoding.result(), targets)
+            feed, spare = _by_length(feed, lengths, training), 0
+            others |= {"bucket": feed.numbers} if isinstance(feed, ByLength) else {}
         inputs = {
-            key: tf.TensorSpec((rows, width), dtype) if width else encoding.result()[key]
-            for key, (width, dtype) in transform.layout.inputs.items()
+            key: encoding.result()[key] if None in shape else tf.TensorSpec((rows, *shape), dtype)
+            for key, (shape, dtype) in transform.layout.inputs.items()
         }
         like = tf.nest.map_structure(
             lambda x: tf.TensorSpec((rows + spare, *x.shape[1:]), x.dtype),
-            {"inputs": inputs, "targets": targets},
+            {"inputs": inputs, **others},
         )
-        loop = Loop(step, progress, training.jit_compile, plan.notes)
+        loop = Loop(step, feed, progress, training, plan.notes)
         loop.compile(like, tf.TensorSpec(feed.shape, tf.int32))
         observing.result()
     with tf.device(progress.device):  # beside the weights, so that no call has to bring them there
-        tensors = {"inputs": encoding.result(), "targets": targets}
+        tensors = {"inputs": encoding.result(), **others}
         feed.tensors.update(tf.nest.map_structure(lambda x: _padded(x, spare), tensors))
     return Run(trained, loop, feed, averaging)
+
+
+def _by_length(
+    feed: InMemory, lengths: dict[str, np.ndarray], training: Training
+) -> ByLength | InMemory:
+    most = training.length_buckets
+    if most == "auto":  # each must save more time than it takes to compile
+        tokens = sum(own.sum() for own in lengths.values()) * int(training.epochs)
+        most = min(max(round(math.log2(1 + tokens / 200_000)), 1), 6)
+    if feed.classes is not None:  # each batch draws from all classes, whatever their lengths
+        most = 1
+    buckets, numbers = by_length(lengths, most, feed.batch_size, training.batch_tokens)
+    if feed.classes is not None:
+        return dataclasses.replace(feed, batch_size=buckets[0].rows, spare=0)
+    return ByLength({}, buckets, numbers, feed.seed)
 
 
 def _padded(rows: Tensor, spare: int) -> Tensor:

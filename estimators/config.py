@@ -11,6 +11,7 @@ from typing import Any
 from ..core.document import COMMAND_LINE, Document
 from ..core.errors import ConfigError, quote
 from ..core.settings import reject_unknown_keys
+from ..heads.head import Head
 from .estimator import Estimator
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, DataFiles, located_in
@@ -39,6 +40,10 @@ def from_config(
             start = Path() if document.place((block, key)) == COMMAND_LINE else base
             values[block][key] = str((start / Path(values[block][key]).expanduser()).absolute())
     own = _estimator_block(values.pop("estimator", {}), document)
+    kind = values["head"].get("type") if isinstance(values.get("head"), Mapping) else None
+    head = Head.registry.get(kind, Head) if isinstance(kind, str) else values.get("head")
+    if needed := getattr(head, "estimator", ""):
+        own = {"type": needed, **own}
     document.values.setdefault("estimator", {})
     with located_in(document):
         model = Estimator.parse({**own, **values})
@@ -46,12 +51,19 @@ def from_config(
     return model
 
 
-def load(path: str | os.PathLike[str]) -> Estimator:
-    """The trained model in a folder that `save` or `headwater train` wrote."""
-    saved = Saved.open(Path(path).expanduser())
+def load(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Estimator:
+    """The trained model in a folder that `save` or `headwater train` wrote.
+
+    `overrides`, such as `head.beam_width=5`, are those of `with_head`.
+    """
+    saved, changes = Saved.open(Path(path).expanduser()), Document()
+    for assignment in overrides:
+        changes.set(assignment)
+    if changes.values.keys() - {"head"} or not isinstance(changes.values.get("head", {}), dict):
+        raise ConfigError("only keys under `head` can change after training", (), COMMAND_LINE)
     model = from_config(saved.path / CONFIG)
     model._trained = saved.restore(copy.copy(model))
-    return model
+    return model.with_head(**changes.values["head"]) if changes.values else model
 
 
 def _estimator_block(block: Any, document: Document) -> Mapping[str, Any]:

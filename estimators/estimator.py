@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 from pydantic import PrivateAttr
 
 from ..core.console import Notes
-from ..core.errors import ModelError
+from ..core.errors import ConfigError, ModelError, listing, under
 from ..export import saved_model
 from ..readers.files import Data, read
 from . import folder
@@ -61,6 +62,21 @@ class Estimator(Recipe):
         table = read(data)
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(self.trained.predict(table), index=index, copy=False)
+
+    def with_head(self, **settings: Any) -> Self:
+        """The same trained model with other settings for decoding, such as `beam_width`."""
+        trained, head = self.trained, self.trained.head
+        with under("head"):
+            for key in settings.keys() - head.adjustable:
+                allowed = f"only {listing(head.adjustable)}" if head.adjustable else "no setting"
+                raise ConfigError(f"{allowed} can change after training", (key,))
+            changed = type(head)(**head.model_dump() | settings)
+        model = self.replace(head=changed)
+        recipe = trained.recipe.replace(head=changed)
+        model._trained = dataclasses.replace(
+            trained, head=changed.knowing(head.statistics), recipe=recipe
+        )
+        return model
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a model folder, whole or not at all. `headwater.load` reads it."""

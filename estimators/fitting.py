@@ -31,13 +31,10 @@ def fit(plan: Plan, callbacks: Sequence[Any]) -> Trained:
     trained, epochs = _train(plan, callbacks, plan.started + seconds / (1 + refitting))
     if plan.validation is None:
         return trained
-    logits = trained.logits(trained.transform.encode(plan.validation))
-    calibrate = plan.recipe.calibrates and not plan.may_know_validation
-    head = trained.head = plan.head.tuned(plan.validation, logits, calibrate)
-    trained.validation_scores = head.evaluate(plan.validation, head.calibrated(logits))
+    trained.tune(plan.validation, plan.recipe.calibrates and not plan.may_know_validation)
     if not refitting:
         return trained
-    again, _ = _train(_on_all_rows(plan, head, epochs), callbacks, plan.started + seconds)
+    again, _ = _train(_on_all_rows(plan, trained.head, epochs), callbacks, plan.started + seconds)
     if time.perf_counter() >= plan.started + seconds:
         plan.notes.add("The refit ran out of time, so the first model is kept")
         return trained
@@ -60,10 +57,11 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     run = assemble(plan)
     trained, loop = run.trained, run.loop
     _check_callbacks(callbacks, trained.network.optimizer)
-    epochs, batch_size = int(training.epochs), int(training.batch_size)
+    epochs, buckets = int(training.epochs), run.feed.buckets
+    batches = ", ".join(bucket.describe() for bucket in buckets)
     notes.add(
         f"Training {recipe.type} ({trained.parameter_count:,} weights) for at most {epochs:,} "
-        f"epochs in batches of {batch_size:,}: {loop.step.describe()}"
+        f"epochs in batches of {batches}: {loop.step.describe()}"
     )
     trainer = Trainer(
         trained.network,
@@ -111,11 +109,9 @@ def _check_callbacks(callbacks: Sequence[Any], optimizer: Any) -> None:
 def _add_validation(trainer: Trainer, trained: Trained, plan: Plan) -> None:
     if (table := plan.validation) is None:
         return
-    inputs = trained.transform.encode(table)
-    trainer.validate = lambda: plan.head.evaluate(
-        table, plan.head.calibrated(trained.logits(inputs))
-    )
-    if not (rule := plan.recipe.training.stopping):
+    rule = plan.recipe.training.stopping
+    trainer.validate = trained.validator(table, rule.metric if rule else "loss")
+    if not rule:
         return
     if rule.metric != "loss" and math.isnan(trained.evaluate(table, trivial=True)[rule.metric]):
         problem = f"{rule.metric} is undefined: all {len(table):,} validation rows have one label"

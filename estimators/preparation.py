@@ -83,6 +83,8 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     if recipe.training.validation_fraction == "auto":
         share = recipe.held_out_share(len(whole))
         recipe = recipe.replace(training=recipe.training.replace(validation_fraction=share))
+    features = _choose_features(recipe, head, whole, notes)
+    recipe = recipe.replace(head=head, features=features, other_columns="ignore")
     if validation is None:
         kept, held = _hold_out(recipe, head, whole, notes)
     else:
@@ -94,8 +96,6 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
         learned = warm_start.continued_head(learned, earlier)
     for part in learned.parts:
         notes.add(f"Label {listing(part.labels, 4)}: {part.describe()}")
-    features = _choose_features(recipe, head, whole, notes)
-    recipe = recipe.replace(head=head, features=features, other_columns="ignore")
     recipe = recipe.planned(kept, validating=held is not None)
     plan = Plan(recipe, learned, kept, held, whole, notes, started, earlier, features)
     _check_plan(plan)
@@ -155,7 +155,9 @@ def _hold_out(recipe: Recipe, head: Head, whole: Table, notes: Notes) -> tuple[T
     training = recipe.training
     held = np.zeros(len(whole), bool)
     if fraction := float(training.validation_fraction):
-        held = training.split.held_out(whole, fraction, training.seed, head.strata(whole))
+        held = training.split.held_out(
+            whole, fraction, training.seed, head.strata(whole), recipe.kept_together(whole)
+        )
     if not held.any():
         why = "too few to hold any out" if fraction else "none held out"
         notes.add(f"Rows: {len(whole):,} for training, {why}, so no early stopping")
@@ -177,6 +179,7 @@ def _choose_features(recipe: Recipe, head: Head, table: Table, notes: Notes) -> 
             choices = dict(
                 zip(others, pool.map(lambda n: infer_column(table, n), others), strict=True)
             )
+        choices = recipe.inferred(choices, table)
         if recipe.training.split.group in choices:
             choices[str(recipe.training.split.group)] = LeftOut("names the split's groups")
         for name, choice in choices.items():

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, field_validator, model_validator
 
 from ..core.component import Component
 from ..core.document import Document
@@ -17,6 +17,8 @@ from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
 from ..core.settings import PathText, Settings, Text
 from ..feature_columns.column import AnyColumn, Column
+from ..feature_columns.inference import LeftOut
+from ..feature_columns.listed import ListColumn, sequences_in
 from ..feature_columns.numeric import Numeric
 from ..heads.head import AnyHead, Head
 from ..networks.layout import Layout
@@ -24,11 +26,9 @@ from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group
+from .trained import Trained
 
 LARGE_TABLE_ROWS = 10_000
-
-Losses = Callable[[Any, Tensor], Tensor]
-"""Each row's weighted loss, from a batch's targets and logits."""
 
 
 class DataFiles(Settings):
@@ -47,6 +47,8 @@ class Recipe(Component):
 
     calibrates: ClassVar[bool] = False
     """Whether the validation rows also calibrate the head."""
+    usual_head: ClassVar[str] = "inferred"
+    """The type of a head that names none."""
 
     data: DataFiles = DataFiles()
     """Where the rows are. Optional in Python, where `fit` can take them."""
@@ -63,6 +65,27 @@ class Recipe(Component):
 
     _document: Document = PrivateAttr(default_factory=Document)
 
+    @field_validator("head", mode="before")
+    @classmethod
+    def _typed_head(cls, head: Any) -> Any:
+        return {"type": cls.usual_head, **head} if isinstance(head, Mapping) else head
+
+    @model_validator(mode="after")
+    def _head_fits(self) -> Self:
+        usual, parts = Head.registry[self.usual_head], self.head.parts
+        for part in parts:
+            if part.estimator and (part.estimator != usual.estimator or len(parts) > 1):
+                problem = f"a `{part.type}` head stands alone, with `estimator: {part.estimator}`"
+                raise ConfigError(problem, ("head",))
+            if usual.estimator and (not part.estimator or len(parts) > 1):
+                problem = f"`{self.type}` takes one `{self.usual_head}` head; for `{part.type}`, use `estimator: pooled`"
+                raise ConfigError(problem, ("head",))
+        return self
+
+    def trained_class(self) -> type[Trained]:
+        """What holds this estimator once it has learned."""
+        return Trained
+
     @abstractmethod
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         """Wire Keras layers from the encoded inputs to one logit for each entry of `prior`."""
@@ -78,6 +101,14 @@ class Recipe(Component):
         """What `validation_fraction: auto` means for this many rows."""
         return 0.1
 
+    def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
+        """The features for undeclared columns, given what an estimator of tables would choose."""
+        return choices
+
+    def kept_together(self, table: Table) -> np.ndarray | None:
+        """A number for each row, equal for rows that a random split must not part."""
+        return None
+
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""
         defaults = self.training_defaults(len(train), validating)
@@ -86,10 +117,18 @@ class Recipe(Component):
         if stopping and stopping.patience == "auto":
             chosen["early_stopping"] = stopping.replace(patience=patience)
         training = self.training.replace(**chosen)
+        features = {name: self.adapted(column) for name, column in self.features.items()}
+        self.check_sequences(sequences_in(features))
         return self.replace(
-            features={name: self.adapted(column) for name, column in self.features.items()},
+            features=features,
             training=training.replace(batch_size=min(int(training.batch_size), len(train))),
         )
+
+    def check_sequences(self, sequences: Mapping[str, ListColumn]) -> None:
+        """Raise unless the network can read these features."""
+        for name in sequences:
+            problem = f"`{self.type}` reads no sequences; use `estimator: pooled`"
+            raise ConfigError(problem, ("features", name))
 
     def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
         """What each `auto` under `training` means."""
@@ -121,11 +160,13 @@ class Recipe(Component):
         """The Keras optimizer for one part."""
         return optimizer.build(progress)
 
-    def row_losses(self, network: Any, losses: Losses) -> Callable[[Any], Tensor]:
+    def row_losses(self, network: Any, head: Head, progress: Tensor) -> Callable[[Any], Tensor]:
         """A function from a batch to each row's loss."""
-        return lambda batch: losses(batch["targets"], network(batch["inputs"], training=True))
+        return lambda batch: head.weighted_losses(
+            batch["targets"], network(batch["inputs"], training=True)
+        )
 
-    def step(self, network: Any, losses: Losses, progress: Tensor) -> GradientStep:
+    def step(self, network: Any, head: Head, progress: Tensor) -> GradientStep:
         """The update that the loop repeats."""
         parts: dict[str, tuple[Optimizer, list[Any]]] = {}
         # Last layers first, so that the optimizer which callbacks see is the main one.
@@ -137,7 +178,7 @@ class Recipe(Component):
             for part, (optimizer, variables) in parts.items()
         ]
         network.optimizer = groups[0].optimizer
-        return GradientStep(network, self.row_losses(network, losses), groups)
+        return GradientStep(network, self.row_losses(network, head, progress), groups)
 
     def to_config(self) -> dict[str, Any]:
         """The settings, laid out as in YAML."""

@@ -14,11 +14,11 @@ from ..core.lazy import Tensor, Tensors, keras, tf
 from ..core.settings import Auto, Count, Fraction
 from ..feature_columns import Column, Date, Numeric, TargetStatistics
 from ..feature_columns.statistics_choice import with_statistics
+from ..heads.head import Head
 from ..networks.layout import Floats, Layout
 from ..readers.table import Table
 from ..training.optimizers import AdamW
 from .estimator import Estimator
-from .recipe import Losses
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Tabular(Estimator):
         )
         return keras.ops.mean(each, axis=0)
 
-    def row_losses(self, network: Any, losses: Losses) -> Callable[[Any], Tensor]:
+    def row_losses(self, network: Any, head: Head, progress: Tensor) -> Callable[[Any], Tensor]:
         """Each member has its own loss, so that they stay different."""
         members = keras.Model(network.input, network.get_layer("members").output)
 
@@ -141,7 +141,7 @@ class Tabular(Estimator):
             logits = members(batch["inputs"], training=True)  # [members, batch, width]
             count, rows, width = logits.shape
             targets = tf.nest.map_structure(lambda t: tf.concat([t] * count, 0), batch["targets"])
-            each = losses(targets, tf.reshape(logits, [count * rows, width]))
+            each = head.weighted_losses(targets, tf.reshape(logits, [count * rows, width]))
             return tf.reduce_mean(tf.reshape(each, [count, rows]), axis=0)
 
         return row_losses

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from ..core.console import Notes
 from ..core.lazy import Tensors
 from ..export.served import Served
 from ..feature_columns.transform import Transform
-from ..heads.head import Head
+from ..heads.head import Arrays, Head
 from ..heads.rows import usable_rows
 from ..readers.table import Table
-from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from .recipe import Recipe
 
 
 @dataclass
@@ -38,7 +41,9 @@ class Trained(Served):
         state = random.getstate()
         random.seed(recipe.training.seed)
         try:
-            return cls(transform, recipe.build(transform.layout, head), head, recipe, notes)
+            return recipe.trained_class()(
+                transform, recipe.build(transform.layout, head), head, recipe, notes
+            )
         finally:
             random.setstate(state)
 
@@ -52,6 +57,21 @@ class Trained(Served):
         for layer in self._lookups():
             layer.observe(inputs)
 
+    def observe_labels(self, table: Table, inputs: Tensors, targets: Arrays) -> Arrays:
+        """Look at the training labels, and give the row lengths of those that are sequences."""
+        return {}
+
+    def validator(self, table: Table, metric: str) -> Callable[[], dict[str, float]]:
+        """A function that scores these rows with the weights of the moment, by `metric` at least."""
+        inputs = self.transform.encode(table)
+        return lambda: self.head.evaluate(table, self.head.calibrated(self.logits(inputs)))
+
+    def tune(self, table: Table, calibrate: bool) -> None:
+        """Let the validation rows make the head's choices."""
+        logits = self.logits(self.transform.encode(table))
+        self.head = self.head.tuned(table, logits, calibrate)
+        self.validation_scores = self.head.evaluate(table, self.head.calibrated(logits))
+
     def settle(self) -> None:
         """Ready the network for rows that training did not see."""
         for layer in self._lookups():
@@ -62,7 +82,7 @@ class Trained(Served):
         table = usable_rows(self.head, table, Notes(verbose=not trivial))
         if trivial:
             return self.head.evaluate(table, np.tile(self.head.prior, (len(table), 1)))
-        return self.head.evaluate(table, self.calibrated_logits(table))
+        return self.validator(table, "")()
 
     def _lookups(self) -> list[Any]:
         from ..networks.lookups import Lookup

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..core.errors import ConfigError, ModelError, listing, quote
 from ..feature_columns.column import IdColumn
+from ..feature_columns.listed import sequences_in
 from ..feature_columns.sources import Sources
 from ..heads.head import Head
 from .folder import CONFIG, Saved
@@ -34,7 +35,11 @@ def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
                 raise ConfigError(f"its feature {quote(name)} is absent or has other settings")
     features = dict(old.features)
     for name, column in features.items():
-        if isinstance(column, IdColumn) and not column.one_hot:
+        if (
+            isinstance(column, IdColumn)
+            and not column.one_hot
+            and name not in sequences_in(features)
+        ):
             # A vocabulary that grows must not change its default width.
             slot = column.knowing(saved.statistics["features"][name]).slot
             features[name] = column.replace(dimension=slot.embedding_width)

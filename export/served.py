@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,18 +12,20 @@ from typing import Any
 import numpy as np
 
 from ..core.graphs import traced
-from ..core.lazy import Tensor, Tensors, tf
+from ..core.lazy import Tensors, tf
 from ..feature_columns.transform import Transform
 from ..heads.head import Arrays, Head
+from ..networks.layout import Bag
 from ..readers.table import Table
+from .batching import Batched
 
 _FEW_CELLS = 2_000  # below this, dictionary-encoding a frame costs more than it saves
-_BATCH_ROWS = 4_096
+_FEW_SEQUENCES = 32  # above this, sorting by length saves more than it costs
 
 
 @dataclass
 class Served:
-    """Inference runs as plain graphs with an open batch size, so no shape is ever compiled."""
+    """The graph is a plain one with open sizes, so a new shape is never compiled."""
 
     transform: Transform
     network: Any
@@ -31,14 +34,9 @@ class Served:
     @cached_property
     def graph(self) -> Any:
         """The head's outputs from a matrix of numbers, one of strings, and the vectors by name."""
-        transform, network, head = self.transform, self.network, self.head
-
-        def outputs(numbers: Tensor, strings: Tensor, vectors: Tensors) -> Tensors:
-            logits = network(transform(numbers, strings, vectors), training=False)
-            return head.outputs(head.calibrated(logits))
-
+        transform, model = self.transform, weakref.proxy(self)  # a cycle would outlive the model
         return traced(
-            outputs,
+            lambda numbers, strings, vectors: model.outputs(transform(numbers, strings, vectors)),
             tf.TensorSpec([None, len(transform.sources.numbers)], tf.float64),
             tf.TensorSpec([None, len(transform.sources.strings)], tf.string),
             {
@@ -47,29 +45,39 @@ class Served:
             },
         )
 
+    def outputs(self, inputs: Tensors) -> Tensors:
+        """The head's outputs from encoded inputs, in the graph."""
+        return self.head.outputs(self.head.calibrated(self.network(inputs, training=False)))
+
+    def outputs_in_bulk(self, inputs: Tensors) -> Arrays:
+        """The same for any number of encoded rows."""
+        logits = tf.constant(self.head.calibrated(self.logits(inputs)))
+        return {name: np.asarray(value) for name, value in self.head.outputs(logits).items()}
+
     def logits(self, inputs: Tensors) -> np.ndarray:
         """The network's output for any number of encoded rows."""
-        rows = len(next(iter(inputs.values())))
-        starts = range(0, max(rows, 1), _BATCH_ROWS)
-        batches = ({k: x[i : i + _BATCH_ROWS] for k, x in inputs.items()} for i in starts)
-        return np.concatenate([self._forward(batch) for batch in batches])
+        return self._forward(inputs, self.lengths(inputs))["logits"]
 
-    def calibrated_logits(self, table: Table) -> Tensor:
-        """What the head takes, for any number of raw rows."""
-        return self.head.calibrated(self.logits(self.transform.encode(table)))
+    def lengths(self, inputs: Tensors) -> dict[str, np.ndarray]:
+        """How much of each row is not padding, in the inputs that have any."""
+        layout = self.transform.layout
+        lengths = layout.lengths(inputs)
+        for ids, weights in map(layout.own_keys, layout.of_kind(Bag)):
+            used = np.asarray(inputs[weights]) != 0
+            lengths[ids] = lengths[weights] = used.shape[1] - used[:, ::-1].argmax(axis=1)
+        return lengths
 
     def predict(self, table: Table) -> Mapping[str, Any]:
         """The columns of the prediction."""
-        outputs = self._outputs_of_few(table)
-        if outputs is None:
-            logits = tf.constant(self.calibrated_logits(table))
-            outputs = {name: np.asarray(value) for name, value in self.head.outputs(logits).items()}
+        outputs = self._outputs_of_few(table) or self.outputs_in_bulk(self.transform.encode(table))
         return self.head.table_columns(outputs)
 
     def _outputs_of_few(self, table: Table) -> Arrays | None:
         """One call for a few rows. None sends them the long way, which can name a bad row."""
         sources = self.transform.sources
         if len(table) * len(table.positions) > _FEW_CELLS or sources.vectors:
+            return None
+        if len(table) > _FEW_SEQUENCES and self.transform.layout.tracks:
             return None
         table.require(sources.names)
         if cells := table.plain_cells(sources.numbers, sources.strings):
@@ -79,7 +87,6 @@ class Served:
         return None
 
     @cached_property
-    def _forward(self) -> Any:
+    def _forward(self) -> Batched:
         network = self.network
-        specs = {key: tf.TensorSpec(x.shape, x.dtype) for key, x in network.input.items()}
-        return traced(lambda batch: network(batch, training=False), specs)
+        return Batched(lambda batch: {"logits": network(batch, training=False)})

@@ -10,6 +10,7 @@ from .hashed import Hashed
 from .identity import Identity
 from .multi_valued import MultiValued
 from .numeric import Numeric
+from .series import Series
 from .target_statistics import TargetStatistics
 from .text import Text
 from .vector import Vector
@@ -30,6 +31,7 @@ __all__ = [
     "Ids",
     "MultiValued",
     "Numeric",
+    "Series",
     "Source",
     "SourceColumn",
     "TargetStatistics",

@@ -1,70 +1,70 @@
-"""Columns that give a row any number of ids, whose embeddings are combined."""
+"""Columns that give a row any number of ids, in order or as a bag whose embeddings are combined."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
+from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
-from ..core.settings import Count
+from ..networks.layout import RESERVED, Categories, Tokens
 from ..readers.cells import Strings
-from .canonical import canonical_distinct
-from .column import Encoder, SourceColumn
+from .column import Encoder
+from .listed import ListColumn
+from .tokens import Items, padded
 from .vocabulary import Counted, VocabularyColumn, vocabulary_encoder
 
-Items = tuple[Tensor, Tensor]
-"""The row of each item, in order, and the items."""
 
+class BagColumn(VocabularyColumn, ListColumn):
+    """A bag without items has the one id for missing."""
 
-class BagColumn(VocabularyColumn, SourceColumn):
-    """A row without items has the one id for missing."""
-
+    ordered: bool | None = None
+    """Keep the items' order. By default `seq2seq`, `tagger` and `pooled` do; the others cannot."""
     combiner: Literal["sum", "mean", "sqrtn"] = "mean"
-    """The weighted sum of the embeddings, divided by 1, the weights' sum, or their norm."""
-    max_length: Count = 512
-    """Only this many values or tokens of a cell are read; `fit` says if any cell has more."""
+    """A bag is the weighted sum of the embeddings, divided by 1, the weights' sum, or their norm."""
+
+    @property
+    def is_sequence(self) -> bool:
+        return bool(self.ordered)
 
     @property
     def is_bag(self) -> bool:
         return True
 
-    @abstractmethod
-    def pieces(self, cells: Tensor) -> Items:
-        """Every canonical value or token in a vector of cells."""
+    @property
+    def slot(self) -> Categories:
+        if not self.ordered:
+            return super().slot
+        if self.one_hot or self.shared:
+            key = "one_hot" if self.one_hot else "shared"
+            raise ConfigError("a sequence has an embedding table of its own", (key,))
+        return Tokens(RESERVED + self.id_count, self.dimension, parallel_to=self.parallel_to)
 
     def items(self, cells: Tensor) -> Items:
         """What gets an id."""
-        rows, pieces = self.pieces(cells)
-        is_read = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows) < self.max_length
-        return tf.boolean_mask(rows, is_read), tf.boolean_mask(pieces, is_read)
-
-    def remark(self, *values: Any) -> str:
-        rows, _ = self.pieces(canonical_distinct(values[0]))
-        lengths = np.bincount(rows, minlength=len(values[0].distinct))
-        cut = values[0].counts()[lengths > self.max_length].sum()
-        return f"{cut:,} rows are read only up to `max_length`: {self.max_length:,}" if cut else ""
+        return self.within_limit(*self.pieces(cells))
 
     def counted(self, cells: Strings) -> Counted:
-        rows, items = self.items(canonical_distinct(cells))
+        rows, items = self.items(self.distinct(cells))
         return items, cells.counts()[np.asarray(rows)]
 
     def encode(self, *values: Tensor) -> Any:
+        size = tf.size(values[0])
+        if self.ordered:
+            rows, items = self.pieces(values[0])
+            return self.sequence(rows, self.look_up(items, 0)[:, None], size)
         rows, items = self.items(values[0])
-        return self.bag(rows, items, tf.ones_like(rows, tf.float32), tf.size(values[0]))
+        return self.bag(rows, items, tf.ones_like(rows, tf.float32), size)
 
     def bag(self, rows: Tensor, items: Tensor, weights: Tensor, size: Tensor) -> Any:
         """Ids and combined weights, padded to the longest row: two of `[size, longest]`."""
         present = items != ""
         rows, items, weights = (tf.boolean_mask(x, present) for x in (rows, items, weights))
-        places = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows)
-        shape = [size, tf.reduce_max(tf.concat([places, [0]], axis=0)) + 1]
-        cells = tf.stack([rows, places], axis=1)
-        ids, weights = (tf.scatter_nd(cells, x, shape) for x in (self._look_up(items, 0), weights))
+        ids, weights = (padded(rows, x, size) for x in (self.look_up(items, 0), weights))
         # Padding already has the id for missing, so an empty row needs only a weight.
-        is_empty = (ids[:, :1] == 0) & (tf.range(shape[1]) == 0)
+        is_empty = (ids[:, :1] == 0) & (tf.range(tf.shape(ids)[1]) == 0)
         weights = tf.where(is_empty, 1.0, weights)
         if self.combiner == "sum":
             return ids, weights
@@ -72,12 +72,7 @@ class BagColumn(VocabularyColumn, SourceColumn):
         return ids, weights / tf.where(total == 0, 1.0, total)
 
     @cached_property
-    def _look_up(self) -> Encoder:
+    def look_up(self) -> Encoder:
+        """Ops that give each item's id."""
         with tf.init_scope():
             return vocabulary_encoder([self])
-
-
-def split(cells: Tensor, delimiter: str) -> Items:
-    """The pieces between delimiters, or between runs of spaces if `delimiter` is empty."""
-    places, pieces, _ = tf.raw_ops.StringSplitV2(input=cells, sep=delimiter)
-    return tf.cast(places[:, 0], tf.int32), pieces

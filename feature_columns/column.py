@@ -13,7 +13,7 @@ from ..core.component import AnyOf, Learner, Statistics
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor
 from ..core.settings import Count, Text
-from ..networks.layout import RESERVED, Bag, Ids, Slot
+from ..networks.layout import RESERVED, Bag, Categories, Ids, Slot
 
 MAX_ONE_HOT = 10_000
 
@@ -29,11 +29,15 @@ another feature gives."""
 
 @dataclass(frozen=True)
 class Source:
-    """Something that a column reads. Cells that are lists are joined with `delimiter`."""
+    """Something that a column reads. Cells that are lists are joined with `delimiter`.
+
+    `verbatim` strings keep spellings such as `7.0` and `TRUE`, which a category would not.
+    """
 
     name: str
     reads: Reads
     delimiter: str = ""
+    verbatim: bool = False
 
 
 class Column(Learner):
@@ -72,7 +76,10 @@ class Column(Learner):
         return "a valid value"
 
     def encode(self, *values: Any) -> Any:
-        """A batch of each source to int32 `[batch]`, float32 `[batch, width]`, or a bag's two."""
+        """A batch of each source to int32 `[batch]` or float32 `[batch, width]`.
+
+        A bag gives ids and weights, and a sequence its values and lengths.
+        """
         raise NotImplementedError
 
 
@@ -132,7 +139,7 @@ class IdColumn(Column):
         return False
 
     @property
-    def slot(self) -> Ids | Bag:
+    def slot(self) -> Categories:
         count = self.id_count
         if self.one_hot and (self.is_bag or count > MAX_ONE_HOT):
             problem = f"expected one id a row, of at most {MAX_ONE_HOT:,}; use an embedding"

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..core.component import Statistics
+from ..core.errors import ConfigError
 from ..core.lazy import tf
 from ..core.settings import Text
-from ..networks.layout import RESERVED, Bag, Slot
+from ..networks.layout import RESERVED, Bag, Ordered, Slot
 from .column import Buckets, IdColumn, Source
 from .keys import joint_fingerprint
 
@@ -30,6 +31,8 @@ class Crossed(IdColumn):
         return [Source(source, "feature") for source in self.sources]
 
     def learn(self, *values: Slot) -> Statistics:
+        if any(isinstance(slot, Ordered) for slot in values):
+            raise ConfigError("a sequence cannot be crossed; set `ordered: false`", ("sources",))
         return {"is_bag": any(isinstance(slot, Bag) for slot in values)}
 
     @property

@@ -57,9 +57,10 @@ def learn(
                 statistics = column.learn_from([counted(n) for n in sharing[column.shared]])
             else:
                 statistics = column.learn(*values)
-        learned.remarks[name] = column.remark(*values)
         column = column.knowing(statistics)
-        return column.knowing(column.continued(earlier[name])) if earlier else column
+        column = column.knowing(column.continued(earlier[name])) if earlier else column
+        learned.remarks[name] = column.remark(*values)
+        return column
 
     def counted(name: str) -> Counted:
         column = features[name]

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
 from ..core.settings import Text
 from ..readers.cells import NUMBER
 from ..readers.lists import BARE_GAPS, PRINTED, PRINTED_EDGES, QUOTED, QUOTED_GAPS
-from .bags import BagColumn, Items, split
+from .bags import BagColumn
 from .canonical import canonical
 from .column import Source
+from .tokens import Items, split
 
 
 class MultiValued(BagColumn):
@@ -25,13 +27,20 @@ class MultiValued(BagColumn):
     weights: Text | None = None
     """A column with a number for each value, in the same form."""
 
+    @model_validator(mode="after")
+    def _weights_need_a_bag(self) -> Self:
+        if self.ordered and self.weights is not None:
+            raise ConfigError("a sequence takes its numbers as a parallel `series`", ("weights",))
+        return self
+
     def reading(self, name: str) -> list[Source]:
         names = [super().reading(name)[0].name, *([] if self.weights is None else [self.weights])]
-        return [Source(source, "strings", self.delimiter) for source in names]
+        return [Source(source, "strings", self.delimiter, self.is_sequence) for source in names]
 
     @property
     def expects(self) -> str:
-        return f"as many values as {self.weights!r} has numbers"
+        paired = f"as many values as {self.weights!r} has numbers"
+        return super().expects if self.ordered else paired
 
     def pieces(self, cells: Tensor) -> Items:
         is_printed, is_quoted = (tf.strings.regex_full_match(cells, p) for p in (PRINTED, QUOTED))

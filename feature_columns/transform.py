@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import under
+from ..core.errors import quote, under
 from ..core.graphs import refuse
 from ..core.lazy import Tensor, Tensors, tf
-from ..networks.layout import Bag, Ids, Layout, Slot
+from ..networks.layout import Bag, Ids, Layout, Ordered, Slot
 from ..readers.table import Table
 from .canonical import as_tensor, canonical
 from .cell_groups import CellGroup
 from .column import CellColumn, Column, Source
 from .sources import Sources, with_helpers
 
-_Check = Callable[[Tensor, Mapping[str, Column]], None]
-"""Is given `[batch, columns, ...]` results, among which negative ids and NaNs are invalid."""
+_Check = Callable[..., None]
+"""Is given `[batch, columns, ...]` results, among which negative ids and NaNs are invalid, with
+their columns and, if the columns do not say it, what was expected."""
 
 
 class Transform:
@@ -45,7 +46,7 @@ class Transform:
     def __call__(self, numbers: Tensor, strings: Tensor, vectors: Tensors) -> Tensors:
         """Encode `[batch, sources]` matrices in the order of `sources`, checking in the graph."""
         sources, checks = self.sources, []
-        strings = canonical(strings) if sources.strings else strings
+        given, strings = strings, canonical(strings) if sources.strings else strings
         if sources.numbers:
             checks.append(refuse(tf.math.is_inf(numbers), sources.numbers, "a finite number"))
         for name, values in vectors.items():
@@ -55,12 +56,15 @@ class Transform:
         def raw(source: Source) -> Tensor:
             if source.reads == "numbers":
                 return numbers[:, sources.numbers.index(source.name)]
+            if source.verbatim:
+                return canonical(given[:, sources.strings.index(source.name)], verbatim=True)
             if source.reads == "strings":
                 return strings[:, sources.strings.index(source.name)]
             return vectors[source.name]
 
-        def check(encoded: Tensor, columns: Mapping[str, Column]) -> None:
-            checks.append(refuse(_invalid(encoded), list(columns), "a valid value"))
+        def check(encoded: Tensor, columns: Mapping[str, Column], expected: str = "") -> None:
+            only = next(iter(columns.values())).expects if len(columns) == 1 else "a valid value"
+            checks.append(refuse(_invalid(encoded), list(columns), expected or only))
 
         inputs = self._assemble(lambda group: group.in_graph(numbers, strings), raw, check, {})
         with tf.control_dependencies(checks):
@@ -70,16 +74,16 @@ class Transform:
         """Encode a whole table, naming the row of any bad value. `given` features skip the ops."""
         table.require(self.sources.names)
 
-        def check(encoded: Tensor, columns: Mapping[str, Column]) -> None:
+        def check(encoded: Tensor, columns: Mapping[str, Column], expected: str = "") -> None:
             least = np.min(np.asarray(encoded), initial=0)
             if least >= 0 or (encoded.dtype.is_floating and not np.isnan(least)):
                 return
             masks = np.asarray(_invalid(encoded)).T
             for wrong, (name, column) in zip(masks, columns.items(), strict=True):
-                table.reject(column.reading(name)[0].name, wrong, column.expects)
+                table.reject(column.reading(name)[0].name, wrong, expected or column.expects)
 
         def raw(source: Source) -> Tensor:
-            return as_tensor(self.sources.read(table, source))
+            return as_tensor(self.sources.read(table, source), source.verbatim)
 
         return self._assemble(lambda group: group.in_bulk(table), raw, check, given or {})
 
@@ -97,7 +101,7 @@ class Transform:
             if source.reads != "feature":
                 return raw(source)
             if isinstance(layout.slots[source.name], Bag):
-                return tuple(parts[key][0] for key in layout.bag_keys(source.name))
+                return tuple(parts[key][0] for key in layout.own_keys(source.name))
             parts[Ids.key] = [tf.concat(parts[Ids.key], axis=1)]
             return parts[Ids.key][0][:, layout.starts[source.name]]
 
@@ -112,13 +116,21 @@ class Transform:
                 if name in given
                 else column.encode(*map(value_of, column.reading(name)))
             )
-            if isinstance(slot, Bag):
-                keys, tensors = layout.bag_keys(name), encoded
+            if isinstance(slot, Bag | Ordered):
+                keys, tensors = layout.own_keys(name), encoded
             else:
                 keys, tensors = [slot.key], [tf.reshape(encoded, [-1, slot.width])]
             check(tensors[-1][:, None], {name: column})
             for key, tensor in zip(keys, tensors, strict=True):
                 parts[key].append(tensor)
+        for lead, *others in layout.tracks:
+            for name in others:
+                own, its = (parts[layout.own_keys(n)[1]][0] for n in (name, lead))
+                check(
+                    -tf.abs(own - its),
+                    {name: self._single[name]},
+                    f"as many items as {quote(lead)}",
+                )
         return {key: tf.concat(tensors, axis=1) for key, tensors in parts.items()}
 
 

@@ -7,5 +7,19 @@ from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .quantile import Quantile
 from .regression import Regression
+from .sequence import Sampling, Sequence
+from .tags import CRF, Tags
 
-__all__ = ["Binary", "Head", "Inferred", "Multiclass", "Multilabel", "Quantile", "Regression"]
+__all__ = [
+    "CRF",
+    "Binary",
+    "Head",
+    "Inferred",
+    "Multiclass",
+    "Multilabel",
+    "Quantile",
+    "Regression",
+    "Sampling",
+    "Sequence",
+    "Tags",
+]

@@ -23,6 +23,10 @@ class Head(Learner):
 
     higher_is_better: ClassVar[Mapping[str, bool]] = {}
     """The head's metrics beside `loss`, each with its direction."""
+    estimator: ClassVar[str] = ""
+    """The one estimator that this head fits, if it does not fit those of tables."""
+    adjustable: ClassVar[tuple[str, ...]] = ()
+    """The settings that can change after training."""
 
     label: Text
     """The column to predict. Rows without it are left out, and counted."""
@@ -189,6 +193,8 @@ class Head(Learner):
 
     def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:
         """What training averages: `[batch]`."""
+        if "sampling_shift" in self.statistics:
+            logits += self.statistics["sampling_shift"]
         return self.losses(targets["label"], logits) * targets.get("weight", 1.0)
 
     def evaluate(self, table: Table, logits: np.ndarray) -> dict[str, float]:

@@ -17,26 +17,35 @@ class HashDropout(keras.layers.Layer):
 
     def __init__(self, rate: float, seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.rate = rate
-        start = random.getrandbits(32) if seed is None else seed
-        initializer = keras.initializers.Constant(start)
-        self.counter = self.add_weight((), initializer, "int64", trainable=False, name="counter")
+        self.rate, self.supports_masking = rate, True
+        if rate:
+            start = keras.initializers.Constant(random.getrandbits(32) if seed is None else seed)
+            self.counter = self.add_weight((), start, "int64", trainable=False, name="counter")
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        if not training:
+        if not (training and self.rate):
             return inputs
-        key = _mix(tf.cast(self.counter.value.assign_add(1), tf.uint32))
-        positions = tf.reshape(tf.range(tf.size(inputs)), tf.shape(inputs))
-        noise = _mix(tf.cast(positions, tf.uint32) * np.uint32(0x9E3779B1) + key)
-        kept = noise >= np.uint32(self.rate * 2**32)
+        kept = noise(inputs, self.counter.value.assign_add(1)) >= np.uint32(self.rate * 2**32)
         return tf.where(kept, inputs * (1 / (1 - self.rate)), 0.0)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape
 
 
-def _mix(bits: Tensor) -> Tensor:
-    """The 32-bit finaliser of MurmurHash3 (Appleby, 2011)."""
+def noise(like: Tensor, key: Tensor) -> Tensor:
+    """32 random bits for each element of `like`, which follow from a whole number."""
+    return hashed(tf.reshape(tf.range(tf.size(like)), tf.shape(like)), hashed(key))
+
+
+def uniform(bits: Tensor) -> Tensor:
+    """Random bits as floats in [0, 1)."""
+    return tf.cast(tf.bitwise.right_shift(bits, np.uint32(8)), tf.float32) * 2.0**-24
+
+
+def hashed(numbers: Tensor, key: Tensor | None = None) -> Tensor:
+    """Whole numbers through the 32-bit finaliser of MurmurHash3 (Appleby, 2011)."""
+    bits = tf.cast(numbers, tf.uint32)
+    bits = bits if key is None else bits * np.uint32(0x9E3779B1) + key
     for shift, multiplier in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         bits = (bits ^ tf.bitwise.right_shift(bits, np.uint32(shift))) * np.uint32(multiplier)
     return bits ^ tf.bitwise.right_shift(bits, np.uint32(16))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
 
 MISSING, UNKNOWN, RESERVED = 0, 1, 2
 """Every column of ids starts with one for missing values and one for unknown values."""
@@ -27,6 +29,9 @@ class Floats:
 class Categories:
     """A feature of ids below `size`. Those with the same `shared` name use one embedding table."""
 
+    key: ClassVar[str]
+    width: ClassVar[int] = 1
+
     size: int
     dimension: int | None = None
     shared: str | None = None
@@ -42,17 +47,43 @@ class Ids(Categories):
     """One id a row, packed with its like into the `ids` input."""
 
     key: ClassVar[str] = "ids"
-    width: ClassVar[int] = 1
 
 
 class Bag(Categories):
     """Any number of weighted ids a row, in two inputs of its own. Padding has weight 0."""
 
     key: ClassVar[str] = "bag"
+
+
+class Ordered:
+    """A sequence, in two inputs of its own: `[batch, time, channels]`, and `[batch, 1]` lengths."""
+
+    key: ClassVar[str] = "sequence"
     width: ClassVar[int] = 1
+    dtype: ClassVar[str]
+    parallel_to: str | None
+    channels: int
 
 
-Slot = Floats | Ids | Bag
+@dataclass(frozen=True)
+class Tokens(Ordered, Categories):
+    """A sequence with `channels` ids at each step, whose embeddings add up."""
+
+    dtype: ClassVar[str] = "int32"
+    parallel_to: str | None = None
+    channels: int = 1
+
+
+@dataclass(frozen=True)
+class Measures(Ordered):
+    """A sequence of numbers, each with a flag for missing."""
+
+    dtype: ClassVar[str] = "float32"
+    parallel_to: str | None = None
+    channels: int = 2
+
+
+Slot = Floats | Categories | Measures
 _Kind = TypeVar("_Kind")
 
 
@@ -82,24 +113,42 @@ class Layout:
     def from_json(cls, text: str) -> Layout:
         """The layout that `to_json` wrote."""
         slots, starts, widths = json.loads(text)
-        kinds = {kind.__name__: kind for kind in (Floats, Ids, Bag)}
+        kinds = {kind.__name__: kind for kind in (Floats, Ids, Bag, Tokens, Measures)}
         return cls({name: kinds[kind](*fields) for name, kind, fields in slots}, starts, widths)
 
     @property
-    def inputs(self) -> dict[str, tuple[int | None, str]]:
-        """The width and dtype of each input. A bag's width depends on its rows."""
+    def inputs(self) -> dict[str, tuple[tuple[int | None, ...], str]]:
+        """The shape of a row and the dtype of each input. `None` depends on the rows."""
         dtypes = {Floats.key: "float32", Ids.key: "int32"}
-        inputs: dict[str, tuple[int | None, str]] = {
-            key: (self.widths[key], dtype) for key, dtype in dtypes.items() if key in self.widths
+        inputs: dict[str, tuple[tuple[int | None, ...], str]] = {
+            key: ((self.widths[key],), dtype) for key, dtype in dtypes.items() if key in self.widths
         }
-        for number in range(self.widths.get(Bag.key, 0)):
-            ids, weights = _bag_keys(number)
-            inputs |= {ids: (None, "int32"), weights: (None, "float32")}
+        for name, slot in self.slots.items():
+            first, second = self.own_keys(name)
+            if isinstance(slot, Bag):
+                inputs |= {first: ((None,), "int32"), second: ((None,), "float32")}
+            elif isinstance(slot, Ordered):
+                inputs |= {first: ((None, slot.channels), slot.dtype), second: ((1,), "int32")}
         return inputs
 
-    def bag_keys(self, name: str) -> tuple[str, str]:
-        """The inputs that hold a bag's ids and its weights."""
-        return _bag_keys(self.starts[name])
+    def own_keys(self, name: str) -> tuple[str, str]:
+        """The inputs that hold a bag's ids and weights, or a sequence's values and lengths."""
+        stem = f"{self.slots[name].key}_{self.starts[name]}"
+        if isinstance(self.slots[name], Bag):
+            return f"{stem}_ids", f"{stem}_weights"
+        return stem, f"{stem}_lengths"
+
+    @property
+    def tracks(self) -> list[list[str]]:
+        """The sequences, each followed by those that are parallel to it."""
+        slots = self.of_kind(Ordered)
+        leads = [name for name, slot in slots.items() if slot.parallel_to is None]
+        return [[lead, *(n for n in slots if slots[n].parallel_to == lead)] for lead in leads]
+
+    def lengths(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """Each row's length in each input that holds a sequence."""
+        pairs = map(self.own_keys, self.of_kind(Ordered))
+        return {values: np.asarray(inputs[lengths])[:, 0] for values, lengths in pairs}
 
     def only(self, names: Iterable[str]) -> Layout:
         """The same inputs, of which a network is to read just these features."""
@@ -114,7 +163,3 @@ class Layout:
     def positions(self, names: Iterable[str]) -> list[int]:
         """Which positions of their input these features fill."""
         return [self.starts[name] + i for name in names for i in range(self.slots[name].width)]
-
-
-def _bag_keys(number: int) -> tuple[str, str]:
-    return f"bag_{number}_ids", f"bag_{number}_weights"

@@ -62,7 +62,7 @@ class Lookup(keras.layers.Layer):
         if len(self.positions):
             parts.append((select(inputs[Ids.key], self.positions) + self.offsets, None))
         for name, offset in zip(self.layout.of_kind(Bag), self.bag_offsets, strict=True):
-            ids, weights = self.layout.bag_keys(name)
+            ids, weights = self.layout.own_keys(name)
             parts.append((inputs[ids] + offset, inputs[weights]))
         return parts
 

@@ -18,8 +18,8 @@ from .lookups import Embeddings, OneHot
 def inputs_of(layout: Layout) -> Tensors:
     """A Keras input for each tensor that the transform makes."""
     return {
-        key: keras.Input((width,), dtype=dtype, name=key)
-        for key, (width, dtype) in layout.inputs.items()
+        key: keras.Input(shape, dtype=dtype, name=key)
+        for key, (shape, dtype) in layout.inputs.items()
     }
 
 

@@ -84,3 +84,9 @@ def _flat(lists: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The items of all lists, and the position of the list that each is from."""
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     return lists.flatten(), np.repeat(np.arange(len(lists), dtype=np.int32), lengths)
+
+
+def words_of(cells: pa.Array) -> pa.Array:
+    """Each text as the list of what stands between its spaces."""
+    trimmed = pc.utf8_trim_whitespace(cells)
+    return pc.utf8_split_whitespace(pc.if_else(matches(trimmed, ""), None, trimmed))

@@ -8,7 +8,7 @@ LAYERS = [
     ["estimators"],
     ["training", "export"],
     ["heads"],
-    ["feature_columns"],
+    ["feature_columns", "seq2seq"],
     ["networks", "readers"],
     ["core"],
 ]

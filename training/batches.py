@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+
+from .buckets import Bucket
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Feed(Protocol):
         """How many steps the chunks of one epoch hold."""
         ...
 
+    @property
+    def buckets(self) -> Sequence[Bucket]:
+        """The batches' shapes. With several, the tensor `bucket` says which each row has."""
+        ...
+
+    @property
+    def usual_rows(self) -> float:
+        """How many rows a step has on average, padding included."""
+        ...
+
     def chunks(self, epoch: int) -> Iterator[Chunk]:
         """An epoch's chunks, which depend only on the seed and the epoch's number."""
         ...
@@ -51,6 +63,14 @@ class InMemory:
     spare: int = 0
 
     @property
+    def buckets(self) -> Sequence[Bucket]:
+        return [Bucket(self.batch_size, {})]
+
+    @property
+    def usual_rows(self) -> float:
+        return self.batch_size
+
+    @property
     def steps_per_epoch(self) -> int:
         return -(-self.size // self.batch_size)
 
@@ -64,10 +84,51 @@ class InMemory:
         order = rng.permutation(self.size).astype(np.int32)
         if self.classes is not None:
             order = _taking_turns(order, self.classes[order], rng)
-        padding = np.resize(order, math.prod(self.shape) - self.size)
-        yield Chunk(
-            self.tensors, np.append(order, ~padding).reshape(self.shape), self.steps_per_epoch
-        )
+        yield Chunk(self.tensors, _filled(order, self.shape), self.steps_per_epoch)
+
+
+@dataclass(frozen=True)
+class ByLength:
+    """A table of sequences that fits in memory. Each batch is from one bucket, in random turn."""
+
+    tensors: Any
+    buckets: Sequence[Bucket]
+    numbers: np.ndarray
+    """The number of each row's bucket."""
+    seed: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return int(self._steps.sum())
+
+    @property
+    def usual_rows(self) -> float:
+        return float(np.average([bucket.rows for bucket in self.buckets], weights=self._steps))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of `Chunk.rows`. A step reads only as many as its bucket has."""
+        return self.steps_per_epoch, max(bucket.rows for bucket in self.buckets)
+
+    def chunks(self, epoch: int) -> Iterator[Chunk]:
+        rng, parts = np.random.default_rng([self.seed, epoch]), []
+        for number, (bucket, steps) in enumerate(zip(self.buckets, self._steps, strict=True)):
+            rows = _filled(
+                rng.permutation(np.flatnonzero(self.numbers == number)), (steps, bucket.rows)
+            )
+            parts.append(
+                np.pad(rows, [(0, 0), (0, self.shape[1] - bucket.rows)], constant_values=-1)
+            )
+        yield Chunk(self.tensors, rng.permutation(np.concatenate(parts)), self.steps_per_epoch)
+
+    @property
+    def _steps(self) -> np.ndarray:
+        return -(-np.bincount(self.numbers) // [bucket.rows for bucket in self.buckets])
+
+
+def _filled(order: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    padding = np.resize(order, math.prod(shape) - len(order))
+    return np.append(order, ~padding).reshape(shape).astype(np.int32)
 
 
 def _taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,11 @@ import numpy as np
 from ..core.console import Notes
 from ..core.errors import TrainingError
 from ..core.lazy import Tensor, tf
+from ..networks.products import has_fast_bfloat16, in_bfloat16
+from .batches import Feed
+from .buckets import Bucket, switch
 from .programs import reusing
+from .settings import Training
 from .step import Step
 
 
@@ -21,9 +26,16 @@ class Loop:
     weights.
     """
 
-    def __init__(self, step: Step, progress: Tensor, jit_compile: bool | str, notes: Notes) -> None:
-        self.step, self.progress, self.notes = step, progress, notes
-        self.insist, self.compiled = jit_compile is True, jit_compile is not False
+    def __init__(
+        self, step: Step, feed: Feed, progress: Tensor, training: Training, notes: Notes
+    ) -> None:
+        self.step, self.feed, self.progress, self.notes = step, feed, progress, notes
+        self.insist, self.compiled = training.jit_compile is True, training.jit_compile is not False
+        self.bfloat16 = (
+            has_fast_bfloat16()
+            if training.precision == "auto"
+            else training.precision == "bfloat16"
+        )
         self._programs: dict[str, Callable[..., Tensor]] = {}
 
     def compile(self, tensors: Any, rows: Any) -> None:
@@ -76,9 +88,23 @@ class Loop:
             lines = tf.unstack(pace[:, 0] + pace[:, 1] * tf.cast(i, pace.dtype))
             self.progress.assign(tf.minimum(tf.maximum(*lines), 1.0))
             chosen = tf.gather(rows, i)  # [batch]
-            index = tf.maximum(chosen, -1 - chosen)
-            batch = tf.nest.map_structure(lambda tensor: tf.gather(tensor, index), tensors)
-            return i + 1, total + self.step(batch, tf.cast(chosen >= 0, tf.float32))
+
+            def compute(bucket: Bucket) -> tuple[Tensor, Any]:
+                own = chosen[: bucket.rows]
+                index = tf.maximum(own, -1 - own)
+                batch = bucket.cut(tf.nest.map_structure(lambda x: tf.gather(x, index), tensors))
+                return self.step.compute(batch, tf.cast(own >= 0, tf.float32), self.feed.usual_rows)
+
+            # Only the gradients are compiled for each shape; the update is compiled once.
+            branches = [functools.partial(compute, bucket) for bucket in self.feed.buckets]
+            losses, update = (
+                branches[0]()
+                if len(branches) == 1
+                else switch(tensors["bucket"][chosen[0]], branches)
+            )
+            self.step.apply(update)
+            return i + 1, total + losses
 
         first = start, tf.zeros(rows.shape[1])
-        return tf.while_loop(lambda i, _: i < stop, body, first, parallel_iterations=1)[1]
+        with in_bfloat16(self.compiled and self.bfloat16):
+            return tf.while_loop(lambda i, _: i < stop, body, first, parallel_iterations=1)[1]

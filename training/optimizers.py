@@ -153,6 +153,23 @@ class Nadam(Moments, Dense):
     type: Literal["nadam"] = "nadam"
 
 
+class Muon(Moments, Dense):
+    """Orthogonal steps for hidden matrices (Jordan and others, 2024), and AdamW for the rest."""
+
+    type: Literal["muon"] = "muon"
+    momentum: Fraction = 0.9
+    """Decay of the matrices' mean gradient."""
+    beta_2: Fraction = 0.98
+    """Decay of the mean squared gradient."""
+    weight_decay: NonNegative = 0.05
+    """Decoupled weight decay, in proportion to the learning rate."""
+
+    def keras_class(self) -> Any:
+        from . import muon
+
+        return muon.Muon
+
+
 class RMSprop(Dense):
     """Gradients divided by their recent root mean square."""
 

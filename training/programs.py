@@ -60,6 +60,8 @@ def _structure(function: Any, library: dict[str, Any]) -> bytes:
         for key, value in sorted(node.attr.items()):
             if value.HasField("func"):
                 add(key, _structure(library[value.func.name], library))
+            elif value.list.func:
+                add(key, [_structure(library[each.name], library) for each in value.list.func])
             elif key not in ("_class", "_gradient_op_type"):  # these hold only names
                 add(key, value.SerializeToString(deterministic=True))
     add([source(function.ret[output.name]) for output in signature.output_arg])

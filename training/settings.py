@@ -31,6 +31,11 @@ class Training(Settings):
     """A time limit for `fit`. Schedules fit the nearer limit, so such runs vary."""
     batch_size: Auto | Count = "auto"
     """Rows in a step."""
+    batch_tokens: Count | None = None
+    """With sequences: the most tokens in a step's longest column, padding included. It is chosen
+    for you unless `batch_size` is given."""
+    length_buckets: Auto | Count = "auto"
+    """With sequences: the most shapes that batches come in. Each is compiled once."""
     optimizer: Auto | AnyOptimizer = "auto"
     """The optimizer; by default the estimator's choice."""
     embedding_optimizer: Auto | AnyOptimizer = "auto"
@@ -57,6 +62,9 @@ class Training(Settings):
     """Decides the split, the initial weights, the order of rows and dropout."""
     jit_compile: Literal["auto"] | bool = "auto"
     """`auto` uses XLA unless the step cannot compile; `true` insists."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """That of the sequence networks' matrix products under XLA. `auto` is `bfloat16` where the
+    hardware has it. Weights, sums and predictions stay float32."""
 
     @property
     def stopping(self) -> EarlyStopping | None:

@@ -57,10 +57,20 @@ class Split(Settings):
         return ((np.cumsum(sizes) - sizes) * count // len(table))[ranks]
 
     def held_out(
-        self, table: Table, fraction: float, seed: int, strata: np.ndarray | None
+        self,
+        table: Table,
+        fraction: float,
+        seed: int,
+        strata: np.ndarray | None,
+        together: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Which rows are held out. Some always remain."""
+        """Which rows are held out. Some always remain.
+
+        At random, rows with the same number in `together` stay on one side.
+        """
         rng = np.random.default_rng(seed)
+        if self.column is None and together is not None:
+            return _at_random(np.zeros(together.max() + 1, int), fraction, rng)[together]
         if self.column is None:
             return _at_random(
                 np.zeros(len(table), int) if strata is None else strata, fraction, rng

@@ -13,8 +13,12 @@ from .optimizers import Optimizer
 class Step(Protocol):
     """What an estimator gives the loop."""
 
-    def __call__(self, batch: Any, real: Tensor) -> Tensor:
-        """Update the model. `real` is 0 for padding rows. Gives each row's loss."""
+    def compute(self, batch: Any, real: Tensor, usual_rows: float) -> tuple[Tensor, Any]:
+        """Each row's loss, and what `apply` needs. `real` is 0 for padding rows."""
+        ...
+
+    def apply(self, update: Any) -> None:
+        """Change the model."""
         ...
 
     def describe(self) -> str:
@@ -30,19 +34,15 @@ class Group:
     ) -> None:
         self.name, self.kind, self.optimizer, self.variables = name, kind, optimizer, variables
         if kind.fusable:
-            self._apply = Fused(optimizer, variables).apply
+            self.apply = Fused(optimizer, variables).apply
         else:
             optimizer.build(variables)
-            self._apply = optimizer.apply
+            self.apply = optimizer.apply
 
     @property
     def is_sparse(self) -> bool:
         """Whether these are tables of which a step touches only some rows."""
         return self.kind.sparse and all(variable.name == "table" for variable in self.variables)
-
-    def apply(self, gradients: Sequence[Any]) -> None:
-        """Take one step."""
-        self._apply(gradients if self.kind.sparse else [*map(tf.convert_to_tensor, gradients)])
 
 
 class GradientStep:
@@ -59,15 +59,20 @@ class GradientStep:
         """Which optimizer moves which part."""
         return ", ".join(f"{g.kind.type} for the {g.name}" for g in self.groups)
 
-    def __call__(self, batch: Any, real: Tensor) -> Tensor:
+    def compute(self, batch: Any, real: Tensor, usual_rows: float) -> tuple[Tensor, Any]:
         with tf.GradientTape() as tape:
             losses = self.losses(batch) * real
-            # Dividing by the full size gives the rows of a short batch no more say than others.
-            objective = tf.add_n([tf.reduce_sum(losses) / real.shape[0], *self.network.losses])
+            # One divisor for all batches gives the rows of a short one no more say than others.
+            objective = tf.add_n([tf.reduce_sum(losses) / usual_rows, *self.network.losses])
         variables = [[variable.value for variable in group.variables] for group in self.groups]
         gradients = tape.gradient(objective, variables, unconnected_gradients="zero")
-        for group, its_gradients in zip(self.groups, gradients, strict=True):
-            group.apply(its_gradients)
+        pairs = zip(self.groups, gradients, strict=True)
+        return losses, [
+            g if group.kind.sparse else [*map(tf.convert_to_tensor, g)] for group, g in pairs
+        ]
+
+    def apply(self, update: Any) -> None:
+        for group, gradients in zip(self.groups, update, strict=True):
+            group.apply(gradients)
         for action in self.afterwards:
             action()
-        return losses

@@ -17,7 +17,7 @@ def inputs(transform, **columns):
 def bags(transform, name, **columns):
     """Each row as a dict from id to weight."""
     encoded = inputs(transform, **columns)
-    ids, weights = (encoded[key] for key in transform.layout.bag_keys(name))
+    ids, weights = (encoded[key] for key in transform.layout.own_keys(name))
     totals = (np.bincount(i, w) for i, w in zip(ids, weights, strict=True))
     return [{i: pytest.approx(w) for i, w in enumerate(row) if w} for row in totals]
 

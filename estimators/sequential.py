@@ -1,0 +1,160 @@
+"""What the estimators share that read sequences."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+
+from ..core.errors import ConfigError, quote, suggest
+from ..core.lazy import Tensor, Tensors
+from ..core.settings import Auto, Count, Fraction
+from ..feature_columns import Column, MultiValued, Series, Text
+from ..feature_columns.bags import BagColumn
+from ..feature_columns.inference import LeftOut
+from ..feature_columns.listed import ListColumn, sequences_in
+from ..feature_columns.sequence_inference import Survey
+from ..networks.layout import Layout
+from ..readers.lists import holds_lists
+from ..readers.table import Table
+from ..training.optimizers import Muon, Optimizer
+from .encoders import AnyEncoder, Stack, TransformerEncoder
+from .estimator import Estimator
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What each `auto` means for some data. `layers` is by setting, such as `encoder`."""
+
+    units: int
+    layers: Mapping[str, int]
+    dropout: float
+    epochs: int
+    batch_tokens: int
+    learning_rate: float
+
+
+class Sequential(Estimator):
+    """Text and lists keep their order. The other features are context, seen at every step."""
+
+    encoder: AnyEncoder = TransformerEncoder()
+    """What reads the sequences. Those that are not parallel take turns in it."""
+    units: Auto | Count = "auto"
+    """The width of the embeddings and of every layer."""
+    dropout: Auto | Fraction = "auto"
+    """The share of each layer's outputs that training zeroes."""
+
+    @abstractmethod
+    def sizes(self, rows: int, tokens: float) -> Sizes:
+        """The defaults for this many rows, and tokens in the longest sequence column."""
+
+    def held_out_share(self, rows: int) -> float:
+        return round(min(0.1, 2_000 / rows), 4)
+
+    def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
+        texts = [name for name in choices if holds_text(table, name)]
+        for name, choice in choices.items():
+            if (
+                isinstance(choice, LeftOut)
+                and holds_lists(array := table.array(name))
+                and pa.types.is_floating(array.type.value_type)
+            ):
+                choices[name] = Series()
+        columns = [*self.features.values(), *choices.values()]
+        if texts and not any(isinstance(column, ListColumn) for column in columns):
+            choices[max(texts, key=lambda name: len(table.strings(name).distinct))] = Text()
+        return choices
+
+    def adapted(self, column: Column) -> Column:
+        if isinstance(column, BagColumn) and column.ordered is None:
+            weighted = isinstance(column, MultiValued) and column.weights is not None
+            column = column.replace(ordered=not weighted)
+        return (
+            column
+            if isinstance(column, ListColumn) and column.is_sequence
+            else super().adapted(column)
+        )
+
+    def text_defaults(self, survey: Survey) -> dict[str, Any]:
+        """What a text sequence's open settings mean."""
+        return {"tokens": survey.splitting, "lowercase": True, "spelling": False}
+
+    def planned(self, train: Table, validating: bool) -> Self:
+        features, lengths = {name: self.adapted(c) for name, c in self.features.items()}, [1.0]
+        for name, column in sequences_in(features).items():
+            survey = Survey.of(train, column.reading(name)[0].name)
+            if isinstance(column, Text):
+                defaults = self.text_defaults(survey).items()
+                column = column.replace(
+                    **{k: v for k, v in defaults if getattr(column, k) in ("auto", None)}
+                )
+                features[name] = column.replace(
+                    spelling=column.spelling and column.tokens != "subwords"
+                )
+            lengths.append(
+                survey.mean_length(column.splitting if isinstance(column, Text) else "whitespace")
+            )
+        sizes = self.sizes(len(train), len(train) * max(lengths))
+        return super(Sequential, self.replace(features=features)._sized(sizes)).planned(
+            train, validating
+        )
+
+    def check_sequences(self, sequences: Mapping[str, ListColumn]) -> None:
+        if not sequences:
+            problem = f"`{self.type}` needs a `text`, `multi_valued` or `series` feature in order"
+            raise ConfigError(problem, ("features",))
+        leads = [name for name, column in sequences.items() if column.parallel_to is None]
+        for name, column in sequences.items():
+            if column.parallel_to not in (None, *leads):
+                problem = f"{quote(column.parallel_to)} is no sequence that stands on its own"
+                raise ConfigError(
+                    f"{problem}; {suggest(column.parallel_to, leads)}",
+                    ("features", name, "parallel_to"),
+                )
+
+    def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
+        return super().training_defaults(rows, validating) | {"batch_size": 1_024}
+
+    def tracks(self, inputs: Tensors, layout: Layout, context: list[Tensor]) -> list[Any]:
+        """The encoder's states and their mask, for each group of parallel sequences."""
+        from ..networks.sequences import encoded_tracks
+
+        encoder = self.encoder.build(int(self.units), float(self.dropout))
+        return encoded_tracks(inputs, layout, encoder, int(self.units), context)
+
+    def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
+        part, optimizer = super().optimizer_for(variable)
+        if self.training.embedding_optimizer == "auto" and part != "weights":
+            return part, optimizer.replace(learning_rate=0.3, schedule="linear")
+        return part, optimizer
+
+    def _sized(self, sizes: Sizes) -> Self:
+        stacks: dict[str, Stack] = {key: getattr(self, key) for key in sizes.layers}
+        chosen: dict[str, Any] = {
+            k: s.replace(layers=sizes.layers[k]) for k, s in stacks.items() if s.layers == "auto"
+        }
+        chosen |= {k: getattr(sizes, k) for k in ("units", "dropout") if getattr(self, k) == "auto"}
+        multiple = math.lcm(*(stack.multiple for stack in stacks.values()))
+        if self.units == "auto":
+            chosen["units"] = -(-sizes.units // multiple) * multiple
+        elif self.units % multiple:
+            problem = f"expected a multiple of {multiple}, which heads and directions can share, found {self.units}"
+            raise ConfigError(problem, ("units",))
+        optimizer = Muon(learning_rate=sizes.learning_rate, schedule="linear", warmup=0.02)
+        settings = {"epochs": sizes.epochs, "optimizer": optimizer}
+        settings = {
+            key: value for key, value in settings.items() if getattr(self.training, key) == "auto"
+        }
+        if self.training.batch_size == "auto" and self.training.batch_tokens is None:
+            settings["batch_tokens"] = sizes.batch_tokens
+        return self.replace(training=self.training.replace(**settings), **chosen)
+
+
+def holds_text(table: Table, name: str) -> bool:
+    """Whether a column is of strings."""
+    kind = table.array(name).type
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)

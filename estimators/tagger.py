@@ -1,0 +1,69 @@
+"""A tag for each token."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Literal, Self, cast
+
+import numpy as np
+
+from ..core.errors import ConfigError
+from ..core.lazy import Tensor, Tensors, keras
+from ..feature_columns import Column, Text
+from ..feature_columns.inference import LeftOut
+from ..feature_columns.listed import ListColumn, sequences_in
+from ..feature_columns.sequence_inference import Survey
+from ..heads.head import Head
+from ..heads.tags import Tags
+from ..networks.layout import Layout
+from ..readers.table import Table
+from .encoders import AnyEncoder, LSTMEncoder
+from .sequential import Sizes, holds_text
+from .token_estimator import TokenEstimator
+
+
+class Tagger(TokenEstimator):
+    """An encoder over parallel sequences, for a `crf` or a `tags` head."""
+
+    usual_head: ClassVar[str] = "crf"
+
+    type: Literal["tagger"] = "tagger"
+    encoder: AnyEncoder = LSTMEncoder()
+    """What reads the sequences."""
+
+    def sizes(self, rows: int, tokens: float) -> Sizes:
+        return Sizes(128, {"encoder": 2}, 0.2, 10, 1024, 0.01)
+
+    def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
+        tags = Survey.of(table, self.head.label).lengths
+        for name in choices:
+            if holds_text(table, name) and np.mean(Survey.of(table, name).lengths == tags) > 0.9:
+                choices[name] = Text()
+        return super().inferred(choices, table)
+
+    def text_defaults(self, survey: Survey) -> dict[str, Any]:
+        return {"tokens": "whitespace", "lowercase": True, "spelling": survey.has_many_tokens}
+
+    def planned(self, train: Table, validating: bool) -> Self:
+        features = {name: self.adapted(column) for name, column in self.features.items()}
+        sequences: list[tuple[str, ListColumn]] = list(sequences_in(features).items())
+        for name, column in sequences:
+            if column.truncate:
+                raise ConfigError("every token needs its tag", ("features", name, "truncate"))
+            lead = sequences[0][0]
+            features[name] = column.replace(parallel_to=None if name == lead else lead)
+        return super(Tagger, self.replace(features=features)).planned(train, validating)
+
+    def build(self, layout: Layout, head: Head) -> Any:
+        from ..networks.towers import inputs_of
+
+        inputs = inputs_of(layout)
+        outputs = cast(Tags, head).last_layers(*self.logits(inputs, layout, head.prior))
+        return keras.Model(inputs, outputs, name=self.type)
+
+    def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
+        """With their mask."""
+        from ..networks.sequences import context_features
+        from ..networks.towers import logit_layer
+
+        ((states, mask),) = self.tracks(inputs, layout, context_features(inputs, layout))
+        return logit_layer(states, prior), mask
