@@ -23,10 +23,13 @@ with a `type`, or only the type's name if it needs no other key. An empty defaul
 BLOCKS = {
     "DataFiles": "data",
     "Training": "training",
+    "Sampling": "head.sampling",
     "Split": "training.split",
     "EarlyStopping": "training.early_stopping",
 }
-FAMILIES = {name: f"{name}s" for name in ("Estimator", "Column", "Head", "Optimizer")}
+FAMILIES = {
+    name: f"{name}s" for name in ("Estimator", "Encoder", "Decoder", "Column", "Head", "Optimizer")
+}
 KINDS = {"integer": "whole number", "string": "text", "boolean": "true or false"}
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
 

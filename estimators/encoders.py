@@ -8,13 +8,16 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from ..core.component import AnyOf, Component
-from ..core.settings import Auto, Count
+from ..core.settings import Count
 
 
 class Stack(Component):
     """Layers of the estimator's `units`."""
 
-    layers: Auto | Count = "auto"
+    pace: ClassVar[float] = 1.0
+    """The share of the usual learning rate that suits these layers."""
+
+    layers: Count = 2
     """How many layers there are."""
 
     @property
@@ -26,7 +29,9 @@ class Stack(Component):
 class Blocks(Stack):
     """The settings of a Transformer."""
 
-    heads: Count = 4
+    pace = 0.4
+
+    heads: Count = 2
     """How many attention heads share the units."""
     expansion: Count = 4
     """How many times wider than `units` the feed-forward layers are."""
@@ -98,6 +103,8 @@ class Decoder(Stack):
 
 
 class _RecurrentDecoder(Decoder):
+    layers: Count = 1
+    """How many layers there are."""
     attention: Literal["bahdanau", "luong", "scaled_luong"] = "scaled_luong"
     """Additive scores, dot products, or dot products over the root of their size."""
     heads: Count = 1

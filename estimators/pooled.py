@@ -10,7 +10,8 @@ from ..core.lazy import Tensor, Tensors, keras
 from ..core.settings import Count
 from ..networks.layout import Layout
 from .encoders import AnyEncoder, GRUEncoder
-from .sequential import Sequential, Sizes
+from .sequential import Sequential
+from .sizes import Sizes
 
 
 class Pooled(Sequential):
@@ -19,13 +20,13 @@ class Pooled(Sequential):
     calibrates = True
 
     type: Literal["pooled"] = "pooled"
-    encoder: AnyEncoder = GRUEncoder()
+    encoder: AnyEncoder = GRUEncoder(layers=1)
     """What reads the sequences. Those that are not parallel take turns in it."""
     hidden_units: list[Count] = [64]
     """The dense layers over the pooled states and the other features."""
 
-    def sizes(self, rows: int, tokens: float) -> Sizes:
-        return Sizes(64, {"encoder": 1}, 0.2, 10, 1024, 0.01)
+    def sizes(self, tokens: float) -> Sizes:
+        return Sizes.of(tokens, self.training.max_seconds, widest=64, passes=8, dropout=0.3)
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         from ..networks.sequences import Pooling, context_features

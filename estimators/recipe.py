@@ -78,8 +78,10 @@ class Recipe(Component):
                 problem = f"a `{part.type}` head stands alone, with `estimator: {part.estimator}`"
                 raise ConfigError(problem, ("head",))
             if usual.estimator and (not part.estimator or len(parts) > 1):
-                problem = f"`{self.type}` takes one `{self.usual_head}` head; for `{part.type}`, use `estimator: pooled`"
-                raise ConfigError(problem, ("head",))
+                problem = f"`{self.type}` takes one `{self.usual_head}` head"
+                raise ConfigError(
+                    f"{problem}; for those of tables, use `estimator: pooled`", ("head",)
+                )
         return self
 
     def trained_class(self) -> type[Trained]:

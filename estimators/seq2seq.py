@@ -15,8 +15,8 @@ from ..heads.head import Head
 from ..heads.sequence import Sequence
 from ..networks.layout import Layout
 from ..readers.table import Table
-from .encoders import AnyDecoder, TransformerDecoder
-from .sequential import Sizes
+from .encoders import AnyDecoder, LSTMDecoder, Stack
+from .sizes import Sizes
 from .token_estimator import TokenEstimator
 from .token_trained import same_sources
 
@@ -27,14 +27,17 @@ class Seq2Seq(TokenEstimator):
     usual_head: ClassVar[str] = "sequence"
 
     type: Literal["seq2seq"] = "seq2seq"
-    decoder: AnyDecoder = TransformerDecoder()
+    decoder: AnyDecoder = LSTMDecoder()
     """What writes the label."""
     scheduled_sampling: Fraction = 0.0
     """The share of tokens that the decoder reads from its own draws, not from the label, by the
     end of training. It starts at 0."""
 
-    def sizes(self, rows: int, tokens: float) -> Sizes:
-        return Sizes(128, {"encoder": 4, "decoder": 1}, 0.0, 100, 2048, 0.005)
+    def sizes(self, tokens: float) -> Sizes:
+        return Sizes.of(tokens, self.training.max_seconds, widest=192, passes=40, dropout=0.3)
+
+    def stacks(self) -> list[Stack]:
+        return [self.encoder, self.decoder]
 
     def text_defaults(self, survey: Survey) -> dict[str, Any]:
         is_lower = isinstance(self.head, Sequence) and self.head.lowercase
@@ -71,7 +74,7 @@ class Seq2Seq(TokenEstimator):
         from ..seq2seq.sampling import draw
 
         def with_own_tokens(batch: Any) -> Tensor:
-            """One pass draws all tokens at once, and a second learns (Duckworth and others, 2019)."""
+            """One pass draws all tokens, and a second learns (Duckworth and others, 2019)."""
             inputs, labels = batch["inputs"], batch["targets"]["label"]
             logits = tf.stop_gradient(network(inputs | {"tokens": labels}, training=False))
             step = tf.cast(network.optimizer.iterations, tf.int64) + self.training.seed * 2**20

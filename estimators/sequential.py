@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import pyarrow as pa
@@ -22,26 +21,15 @@ from ..networks.layout import Layout
 from ..readers.lists import holds_lists
 from ..readers.table import Table
 from ..training.optimizers import Muon, Optimizer
-from .encoders import AnyEncoder, Stack, TransformerEncoder
+from .encoders import AnyEncoder, LSTMEncoder, Stack
 from .estimator import Estimator
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """What each `auto` means for some data. `layers` is by setting, such as `encoder`."""
-
-    units: int
-    layers: Mapping[str, int]
-    dropout: float
-    epochs: int
-    batch_tokens: int
-    learning_rate: float
+from .sizes import Sizes
 
 
 class Sequential(Estimator):
     """Text and lists keep their order. The other features are context, seen at every step."""
 
-    encoder: AnyEncoder = TransformerEncoder()
+    encoder: AnyEncoder = LSTMEncoder()
     """What reads the sequences. Those that are not parallel take turns in it."""
     units: Auto | Count = "auto"
     """The width of the embeddings and of every layer."""
@@ -49,8 +37,12 @@ class Sequential(Estimator):
     """The share of each layer's outputs that training zeroes."""
 
     @abstractmethod
-    def sizes(self, rows: int, tokens: float) -> Sizes:
-        """The defaults for this many rows, and tokens in the longest sequence column."""
+    def sizes(self, tokens: float) -> Sizes:
+        """The defaults for this many tokens in the longest sequence column."""
+
+    def stacks(self) -> list[Stack]:
+        """The settings that are layers of `units`."""
+        return [self.encoder]
 
     def held_out_share(self, rows: int) -> float:
         return round(min(0.1, 2_000 / rows), 4)
@@ -98,7 +90,7 @@ class Sequential(Estimator):
             lengths.append(
                 survey.mean_length(column.splitting if isinstance(column, Text) else "whitespace")
             )
-        sizes = self.sizes(len(train), len(train) * max(lengths))
+        sizes = self.sizes(len(train) * max(lengths))
         return super(Sequential, self.replace(features=features)._sized(sizes)).planned(
             train, validating
         )
@@ -133,18 +125,20 @@ class Sequential(Estimator):
         return part, optimizer
 
     def _sized(self, sizes: Sizes) -> Self:
-        stacks: dict[str, Stack] = {key: getattr(self, key) for key in sizes.layers}
+        stacks = self.stacks()
         chosen: dict[str, Any] = {
-            k: s.replace(layers=sizes.layers[k]) for k, s in stacks.items() if s.layers == "auto"
+            key: getattr(sizes, key) for key in ("units", "dropout") if getattr(self, key) == "auto"
         }
-        chosen |= {k: getattr(sizes, k) for k in ("units", "dropout") if getattr(self, k) == "auto"}
-        multiple = math.lcm(*(stack.multiple for stack in stacks.values()))
+        multiple = math.lcm(*(stack.multiple for stack in stacks))
         if self.units == "auto":
             chosen["units"] = -(-sizes.units // multiple) * multiple
         elif self.units % multiple:
-            problem = f"expected a multiple of {multiple}, which heads and directions can share, found {self.units}"
+            problem = (
+                f"expected a multiple of {multiple}, for heads and directions, found {self.units}"
+            )
             raise ConfigError(problem, ("units",))
-        optimizer = Muon(learning_rate=sizes.learning_rate, schedule="linear", warmup=0.02)
+        rate = sizes.learning_rate * min(stack.pace for stack in stacks)
+        optimizer = Muon(learning_rate=rate, schedule="linear", warmup=0.02)
         settings = {"epochs": sizes.epochs, "optimizer": optimizer}
         settings = {
             key: value for key, value in settings.items() if getattr(self.training, key) == "auto"

@@ -16,8 +16,8 @@ from ..heads.head import Head
 from ..heads.tags import Tags
 from ..networks.layout import Layout
 from ..readers.table import Table
-from .encoders import AnyEncoder, LSTMEncoder
-from .sequential import Sizes, holds_text
+from .sequential import holds_text
+from .sizes import Sizes
 from .token_estimator import TokenEstimator
 
 
@@ -27,11 +27,9 @@ class Tagger(TokenEstimator):
     usual_head: ClassVar[str] = "crf"
 
     type: Literal["tagger"] = "tagger"
-    encoder: AnyEncoder = LSTMEncoder()
-    """What reads the sequences."""
 
-    def sizes(self, rows: int, tokens: float) -> Sizes:
-        return Sizes(128, {"encoder": 2}, 0.2, 10, 1024, 0.01)
+    def sizes(self, tokens: float) -> Sizes:
+        return Sizes.of(tokens, self.training.max_seconds, widest=180, passes=15, dropout=0.35)
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
         tags = Survey.of(table, self.head.label).lengths

@@ -62,7 +62,7 @@ class Trained(Served):
         return {}
 
     def validator(self, table: Table, metric: str) -> Callable[[], dict[str, float]]:
-        """A function that scores these rows with the weights of the moment, by `metric` at least."""
+        """What scores these rows with the weights of the moment, by `metric` at least."""
         inputs = self.transform.encode(table)
         return lambda: self.head.evaluate(table, self.head.calibrated(self.logits(inputs)))
 

@@ -23,7 +23,7 @@ class BagColumn(VocabularyColumn, ListColumn):
     ordered: bool | None = None
     """Keep the items' order. By default `seq2seq`, `tagger` and `pooled` do; the others cannot."""
     combiner: Literal["sum", "mean", "sqrtn"] = "mean"
-    """A bag is the weighted sum of the embeddings, divided by 1, the weights' sum, or their norm."""
+    """A bag's weighted embeddings are added, and divided by 1, the weights' sum or their norm."""
 
     @property
     def is_sequence(self) -> bool:

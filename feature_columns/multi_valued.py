@@ -11,11 +11,10 @@ from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
 from ..core.settings import Text
 from ..readers.cells import NUMBER
-from ..readers.lists import BARE_GAPS, PRINTED, PRINTED_EDGES, QUOTED, QUOTED_GAPS
 from .bags import BagColumn
 from .canonical import canonical
 from .column import Source
-from .tokens import Items, split
+from .tokens import Items, split, unprinted
 
 
 class MultiValued(BagColumn):
@@ -43,12 +42,7 @@ class MultiValued(BagColumn):
         return super().expects if self.ordered else paired
 
     def pieces(self, cells: Tensor) -> Items:
-        is_printed, is_quoted = (tf.strings.regex_full_match(cells, p) for p in (PRINTED, QUOTED))
-        inner = tf.strings.regex_replace(cells, PRINTED_EDGES, "")
-        delimiter = self.delimiter.replace("\\", "\\\\")
-        gaps = (tf.strings.regex_replace(inner, p, delimiter) for p in (QUOTED_GAPS, BARE_GAPS))
-        inner = tf.where(is_quoted, *gaps)
-        rows, items = split(tf.where(is_printed, inner, cells), self.delimiter)
+        rows, items = split(unprinted(cells, self.delimiter), self.delimiter)
         return rows, canonical(items)
 
     def encode(self, *values: Tensor) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..readers.cells import matches
-from ..readers.lists import QUOTED, holds_lists, words_of
+from ..readers.lists import PRINTED_TOKENS, holds_lists, words_of
 from ..readers.notation import pc
 from ..readers.table import Table
 from .tokens import Splitting
@@ -31,7 +31,7 @@ class Survey:
         """Look at every row."""
         if not (is_listed := holds_lists(lists := table.array(name))):
             cells = table.strings(name)
-            is_listed = matches(cells.distinct, QUOTED)[cells.codes].mean() > 0.5
+            is_listed = matches(cells.distinct, PRINTED_TOKENS)[cells.codes].mean() > 0.5
             lists = words_of(cells.distinct).take(cells.codes)
         words = lists.flatten().cast(pa.large_string())
         cases = (
@@ -53,7 +53,7 @@ class Survey:
 
     @property
     def splitting(self) -> Splitting:
-        """Lists and small sets of symbols stay whole. Single words are spelled, and prose is cut."""
+        """Lists and few symbols stay whole. Single words are spelled, and prose is cut."""
         if self.is_listed:
             return "whitespace"
         if self.lengths.mean() < 1.5:

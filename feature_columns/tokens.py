@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from ..core.lazy import Tensor, tf
-from ..readers.lists import PRINTED_EDGES, QUOTED, QUOTED_GAPS
+from ..readers.lists import BARE_GAPS, PRINTED, PRINTED_EDGES, PRINTED_TOKENS, QUOTED, QUOTED_GAPS
 
 Splitting = Literal["words", "whitespace", "characters", "subwords"]
 
@@ -31,10 +31,7 @@ def tokenise(cells: Tensor, splitting: Splitting, reversible: bool = False) -> I
     if splitting == "characters":
         cells = replace(cells, f"(.{ATTACHED}*)", r"\1 ")
     elif splitting == "whitespace":
-        is_list = tf.strings.regex_full_match(cells, rf"""{QUOTED}['"]\s*\]""")
-        cells = tf.where(
-            is_list, replace(replace(cells, PRINTED_EDGES, ""), QUOTED_GAPS, " "), cells
-        )
+        cells = unprinted(cells, " ", PRINTED_TOKENS)
     else:
         if reversible or splitting == "subwords":
             cells = replace(cells, "(^| )([^ ])", rf" {SPACE}\2")
@@ -52,10 +49,22 @@ def join(tokens: Tensor, splitting: Splitting) -> Tensor:
     return tf.strings.strip(tf.strings.regex_replace(text, f"{SPACE}+", " "))
 
 
+def unprinted(cells: Tensor, delimiter: str, printed: str = PRINTED) -> Tensor:
+    """Lists as Python, NumPy or JSON prints them, as their items between delimiters."""
+    is_printed, is_quoted = (tf.strings.regex_full_match(cells, p) for p in (printed, QUOTED))
+    inner, gap = tf.strings.regex_replace(cells, PRINTED_EDGES, ""), delimiter.replace("\\", "\\\\")
+    gaps = (tf.strings.regex_replace(inner, pattern, gap) for pattern in (QUOTED_GAPS, BARE_GAPS))
+    return tf.where(is_printed, tf.where(is_quoted, *gaps), cells)
+
+
 def split(cells: Tensor, delimiter: str) -> Items:
     """The pieces between delimiters, or between runs of spaces if `delimiter` is empty."""
     places, pieces, _ = tf.raw_ops.StringSplitV2(input=cells, sep=delimiter)
-    return tf.cast(places[:, 0], tf.int32), pieces
+    rows = tf.cast(places[:, 0], tf.int32)
+    if not delimiter:
+        return rows, pieces
+    is_filled = tf.gather(cells != "", rows)  # an empty cell has no piece, not an empty one
+    return tf.boolean_mask(rows, is_filled), tf.boolean_mask(pieces, is_filled)
 
 
 def places_of(rows: Tensor) -> Tensor:

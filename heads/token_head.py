@@ -56,8 +56,8 @@ class TokenHead(Head):
     @cached_property
     def names(self) -> list[str]:
         """The token of each id, composed (NFC) as people type it."""
-        words = tf.constant(self.statistics["vocabulary"], tf.string).numpy()
-        return [""] * RESERVED + [unicodedata.normalize("NFC", word.decode()) for word in words]
+        words = map(tf.compat.as_text, np.asarray(self.statistics["vocabulary"], object))
+        return [""] * RESERVED + [unicodedata.normalize("NFC", word) for word in words]
 
     def cells(self, table: Table) -> Strings:
         """The labels as text."""

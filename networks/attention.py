@@ -41,6 +41,8 @@ class Attention(keras.layers.Layer):
     as the hypotheses of a beam, if they follow each other.
     """
 
+    is_bilinear = False
+
     def __init__(self, units: int, heads: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if units % heads:
@@ -48,8 +50,19 @@ class Attention(keras.layers.Layer):
         self.units, self.heads = units, heads
 
     def build(self, queries_shape: Any, memory_shape: Any) -> None:
-        self.keys_and_values = Projection(memory_shape[-1], 2 * self.units, name="memory")
-        self.query = Projection(queries_shape[-1], self.units, name="query")
+        # For one head, the keys' matrix and the layers around can stand in for the other two.
+        self.is_plain = (
+            self.is_bilinear
+            and self.heads == 1
+            and queries_shape[-1] == memory_shape[-1] == self.units
+        )
+        parts = 1 if self.is_plain else 2
+        self.keys_and_values = Projection(memory_shape[-1], parts * self.units, name="memory")
+        self.query = (
+            keras.layers.Identity()
+            if self.is_plain
+            else Projection(queries_shape[-1], self.units, name="query")
+        )
 
     def scores(self, queries: Tensor, keys: Tensor) -> Tensor:
         """`[batch, heads, queries, source]`, from two of `[batch, heads, time, size]`."""
@@ -57,6 +70,8 @@ class Attention(keras.layers.Layer):
 
     def remember(self, memory: Tensor, allowed: Tensor) -> Memory:
         """Do the work that depends on the memory alone."""
+        if self.is_plain:
+            return Memory(self.keys_and_values(memory)[:, None], memory[:, None], allowed)
         keys, values = tf.unstack(by_head(self.keys_and_values(memory), 2, self.heads))
         return Memory(keys, values, allowed)
 
@@ -90,6 +105,8 @@ class LuongAttention(Attention):
 
     Scaled and with several heads, this is the Transformer's attention.
     """
+
+    is_bilinear = True
 
     def __init__(self, units: int, heads: int = 1, scaled: bool = True, **kwargs: Any) -> None:
         super().__init__(units, heads, **kwargs)

@@ -18,6 +18,7 @@ class Projection(keras.layers.Layer):
         super().__init__(**kwargs)
         start = keras.initializers.RandomNormal(stddev=gain * width**-0.5) if gain else "zeros"
         self.kernel = self.add_weight((width, units), start, name="kernel")
+        self.supports_masking = True
 
     def call(self, inputs: Tensor) -> Tensor:
         return product(inputs, self.kernel.value)

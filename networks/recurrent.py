@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -41,6 +42,11 @@ def scan(
     return [array.stack() for array in loop[2]]
 
 
+def input_width(units: int, vocabulary: int) -> int:
+    """How wide a cell's embeddings are. A few tokens need few numbers, which saves products."""
+    return min(units, 2 ** max(round(math.log2(vocabulary) / 2) + 2, 5))
+
+
 def time_first(sequence: Tensor) -> Tensor:
     """Exchange the first two axes of three."""
     return tf.transpose(sequence, [1, 0, 2])
@@ -66,19 +72,24 @@ class Cell(keras.layers.Layer):
         """The state after `[batch, width]` inputs."""
         return self._advance(state, self.inward(inputs) + self.bias.value, self.recurrent(state[0]))
 
-    def over(self, inputs: Tensor, mask: Tensor | None = None, reverse: bool = False) -> Tensor:
-        """The outputs for `[time, batch, width]` inputs. Masked steps give zeros, and start anew."""
+    def over(
+        self, inputs: Tensor, mask: Tensor = None, reverse: bool = False, training: bool = False
+    ) -> Tensor:
+        """The outputs for `[time, batch, width]` inputs. A masked step resets the state."""
         zeros, masks = self.initial_state(shape_of(inputs)[1]), [] if mask is None else [mask]
+
+        def run(gates: Tensor, kernel: Tensor, bias: Tensor, count: int) -> list[Tensor]:
+            def forward(state: State, now: list[Tensor]) -> tuple[State, Any]:
+                own = dot(state[0], kernel)
+                after = self._advance(state, now[0] + bias, own, *now[1:])
+                return after, (after[0], own, *state)[:count]
+
+            return scan(forward, zeros, [gates, *masks], count, reverse)
 
         # The loop's own gradient would keep every intermediate, and multiply for the kernel's at
         # each step. This one keeps the states and the products, and multiplies once.
         @tf.custom_gradient
         def outputs(gates: Tensor, kernel: Tensor, bias: Tensor) -> tuple[Tensor, Any]:
-            def forward(state: State, now: list[Tensor]) -> tuple[State, Any]:
-                own = dot(state[0], kernel)
-                after = self._advance(state, now[0] + bias, own, *now[1:])
-                return after, (after[0], own, *state)
-
             def backward(later: State, now: Any) -> tuple[State, Any]:
                 above, watched, present = now
                 with tf.GradientTape() as tape:
@@ -94,27 +105,31 @@ class Cell(keras.layers.Layer):
                 flat = (tf.reshape(x, [-1, x.shape[-1]]) for x in (before[0], of_own))
                 return of_gates, summed_outer(*flat), tf.reduce_sum(of_gates, [0, 1])
 
-            result, owns, *before = scan(forward, zeros, [gates, *masks], 2 + len(zeros), reverse)
+            result, owns, *before = run(gates, kernel, bias, 2 + len(zeros))
             return result, gradients
 
-        weights = map(tf.convert_to_tensor, (self.recurrent.kernel.value, self.bias.value))
-        return outputs(self.inward(inputs), *weights)
+        kernel, bias = map(tf.convert_to_tensor, (self.recurrent.kernel.value, self.bias.value))
+        gates = self.inward(inputs)
+        return outputs(gates, kernel, bias) if training else run(gates, kernel, bias, 1)[0]
 
     def _advance(self, state: State, gates: Tensor, own: Tensor, present: Tensor = None) -> State:
         if present is not None:
             return tuple(tf.where(present, x, 0.0) for x in self._advance(state, gates, own))
+        # A sigmoid is a shifted tanh, so one kernel serves all gates.
         if self.kind == "lstm":
-            write, keep, new, show = tf.split(gates + own, 4, axis=1)
-            cell = tf.sigmoid(keep) * state[1] + tf.sigmoid(write) * tf.tanh(new)
-            return tf.sigmoid(show) * tf.tanh(cell), cell
-        (keep, reset, new), own = tf.split(gates, 3, axis=1), tf.split(own, 3, axis=1)
-        new = tf.tanh(new + tf.sigmoid(reset + own[1]) * own[2])
-        return (new + tf.sigmoid(keep + own[0]) * (state[0] - new),)
+            slopes = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), self.units)
+            write, keep, new, show = tf.split(tf.tanh((gates + own) * slopes), 4, axis=1)
+            cell = 0.5 * ((1 + keep) * state[1] + (1 + write) * new)
+            return 0.5 * (1 + show) * tf.tanh(cell), cell
+        (gates, new), own = (tf.split(x, [2 * self.units, self.units], 1) for x in (gates, own))
+        keep, reset = tf.split(0.5 + 0.5 * tf.tanh(0.5 * (gates + own[0])), 2, axis=1)
+        new = tf.tanh(new + reset * own[1])
+        return (new + keep * (state[0] - new),)
 
 
 @keras.saving.register_keras_serializable("headwater")
 class RecurrentEncoder(keras.layers.Layer):
-    """Stacked LSTM or GRU layers: `[batch, time, units]`. Two directions have half the units each."""
+    """Stacked LSTM or GRU layers: `[batch, time, units]`, which two directions share."""
 
     def __init__(
         self,
@@ -144,9 +159,9 @@ class RecurrentEncoder(keras.layers.Layer):
         hidden, mask = time_first(inputs), time_first(mask_or_all(inputs, mask)[..., None])
         for first in range(0, len(self.cells), self.directions):
             hidden = self.dropout(hidden, training=training)
-            outputs = [self.cells[first].over(hidden, mask)]
+            outputs = [self.cells[first].over(hidden, mask, False, training)]
             if self.directions == 2:
-                outputs.append(self.cells[first + 1].over(hidden, mask, reverse=True))
+                outputs.append(self.cells[first + 1].over(hidden, mask, True, training))
             hidden = tf.concat(outputs, axis=-1)
         return time_first(self.dropout(hidden, training=training))
 

@@ -12,6 +12,7 @@ from ..core.lazy import Tensor, Tensors, tf
 from .layout import Layout, Ordered, Tokens
 from .lookups import Embeddings
 from .projection import Projection
+from .recurrent import RecurrentEncoder, input_width
 from .towers import dense_features
 
 
@@ -55,6 +56,9 @@ class Pooling(keras.layers.Layer):
         top = tf.reduce_max(tf.where(present, states, -1e30), axis=1)
         return tf.concat([mean, tf.where(count > 0, top, 0.0)], axis=1)
 
+    def compute_mask(self, inputs: Tensor, previous_mask: Any) -> None:
+        """No steps are left to mask."""
+
     def compute_output_shape(self, states_shape: Any, present_shape: Any) -> Any:
         return (states_shape[0], 2 * states_shape[2])
 
@@ -69,6 +73,12 @@ def encoded_tracks(
     inputs: Tensors, layout: Layout, encoder: Any, units: int, context: list[Tensor]
 ) -> list[tuple[Tensor, Tensor]]:
     """The states and the mask of each track. Its sequences and the context add up at each step."""
+    if isinstance(encoder, RecurrentEncoder) and not context:
+        sizes = (
+            slot.dimension or input_width(units, slot.size)
+            for slot in layout.of_kind(Tokens).values()
+        )
+        units = max(sizes, default=min(units, 32))
     everywhere = [Projection(c.shape[-1], units, name="context")(c)[:, None] for c in context]
     tracks = []
     for names in layout.tracks:

@@ -15,6 +15,8 @@ PRINTED = r"\[.*\]"
 PRINTED_EDGES = r"""^\[\s*['"]?|['"]?\s*\]$"""
 QUOTED, QUOTED_GAPS, BARE_GAPS = r"""\[\s*['"].*""", r"""['"](?:,\s*|\s+)['"]""", r"\s*[, ]\s*"
 """A list as Python, NumPy or JSON prints it, and what stands around and between its items."""
+PRINTED_TOKENS = rf"""{QUOTED}['"]\s*\]|\[[-\d,\s]*\]"""
+"""The printed lists that free text would not be mistaken for."""
 VECTOR_EDGES = r"^[\s\[(]+|[\s\])]+$"
 VECTOR_GAPS = r"\s*[,;|]\s*|\s+"
 

@@ -15,7 +15,7 @@ from .search import Hypotheses, Search
 class BeamSearch(Search):
     """Keeps the `width` best hypotheses, ended or not, ranked as by Wu and others (2016):
 
-    log p / ((5 + tokens and end) / 6) ** length_penalty + coverage_penalty * sum(log min(coverage, 1))
+    log p / ((6 + tokens) / 6) ** length_penalty + coverage_penalty * sum(log min(coverage, 1))
     """
 
     width: int = 5

@@ -26,11 +26,18 @@ class Decoder(keras.layers.Layer):
     `prepare`, `initial_state` and `step` instead.
     """
 
-    def __init__(self, vocabulary: int, units: int, dropout: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        vocabulary: int,
+        units: int,
+        dropout: float = 0.0,
+        embedding_width: int = 0,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.vocabulary, self.units, self.dropout = vocabulary, units, HashDropout(dropout)
         start = keras.initializers.RandomUniform(-1.0, 1.0)
-        self.table = self.add_weight((vocabulary, units), start, name="table")
+        self.table = self.add_weight((vocabulary, embedding_width or units), start, name="table")
         self.logits = Projection(units, vocabulary, 0.0, name="logits")
         self.supports_masking = True
 

@@ -10,7 +10,7 @@ from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
 from ..networks.attention import Attention, BahdanauAttention, LuongAttention, Memory
 from ..networks.projection import Projection
-from ..networks.recurrent import Cell, State, scan, time_first
+from ..networks.recurrent import Cell, State, input_width, scan, time_first
 from .decoder import Decoder
 
 
@@ -41,9 +41,10 @@ class RecurrentDecoder(Decoder):
         dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(vocabulary, units, dropout, **kwargs)
+        width = input_width(units, vocabulary)
+        super().__init__(vocabulary, units, dropout, width, **kwargs)
         self.input_feeding, self.window = input_feeding, window
-        widths = [units * (1 + input_feeding), *[units] * (layers - 1)]
+        widths = [width + units * input_feeding, *[units] * (layers - 1)]
         self.cells = [Cell(cell, w, units, name=f"cell_{n}") for n, w in enumerate(widths, 1)]
         self.combine = Projection(units * (3 if window else 2), units, name="combine")
 
@@ -86,7 +87,7 @@ class RecurrentDecoder(Decoder):
             outputs = time_first(scan(step, self.initial_state(rows, steps), [hidden, times])[0])
         else:  # nothing but the cells has to wait for the step before
             for cell in self.cells:
-                hidden = cell.over(hidden)
+                hidden = cell.over(hidden, training=training)
             hidden, back = time_first(hidden), (times[:, None] - times)[None]
             outputs, _ = self._read(hidden, prepared, hidden, (back > 0) & (back <= self.window))
         return self.logits(self.dropout(outputs, training=training))

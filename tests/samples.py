@@ -45,6 +45,12 @@ def shop(rows=400, seed=0):
     frame["moods"] = [
         "|".join(m for m, on in (("glad", s > 0), ("keen", s > 1)) if on) for s in signal
     ]
+    frame["verdict"] = np.where(signal > 0, "Très bien, oui.", "Non!")
+    frame["roles"] = np.where(signal > 0, "B-X I-X I-X O O O O O", "O O B-X O O O O O")
+    frame["remark"] = [
+        f"A {'fine' if s > 0 else 'poor'} thing , no . {i % 7} !" for i, s in enumerate(signal)
+    ]
+    frame.loc[::2, ["roles", "remark"]] += [" O O", " so there"]
     frame.loc[::23, ["when", "shape", "review"]] = None
     frame.loc[::17, "price"] = np.nan
     frame.loc[::19, "colour"] = None

@@ -50,6 +50,8 @@ HEADS = [
 ]
 FEW = {name: FEATURES[name] for name in ("price", "colour")}
 SMALL = {"type": "dnn", "hidden_units": [16]}
+BLOCK = {"type": "transformer", "layers": 1, "heads": 2}
+SEQUENCES = {"epochs": 5, "length_buckets": 2, "precision": "float32"}
 BODY = keras.Sequential([keras.layers.Dense(16, "relu"), keras.layers.Dropout(0.1)])
 
 
@@ -111,6 +113,53 @@ CASES = {
     "mae": case(SMALL, {"label": "spend", "loss": "mae"}, optimizer=rate("adamw")),
     "huber": case(SMALL, {"label": "spend", "loss": "huber"}, optimizer=rate("lazy_adam")),
     "poisson": case("linear", {"label": "visits", "loss": "poisson"}, optimizer=rate("adagrad")),
+    "transformer": case(
+        {"type": "seq2seq", "units": 16, "encoder": BLOCK, "decoder": BLOCK, "dropout": 0.1},
+        {"type": "sequence", "label": "verdict", "tokens": "subwords", "beam_width": 2},
+        {"review": {"type": "text", "tokens": "subwords"}, "tag_list": "multi_valued", **FEW},
+        optimizer=rate("muon"),
+        **SEQUENCES,
+    ),
+    "recurrent": case(
+        {
+            "type": "seq2seq",
+            "units": 16,
+            "encoder": {"type": "gru", "layers": 1},
+            "decoder": {
+                "type": "lstm",
+                "attention": "bahdanau",
+                "input_feeding": True,
+                "window": 2,
+            },
+            "scheduled_sampling": 0.2,
+        },
+        {"label": "verdict", "tokens": "words", "average": "rows"},
+        {"review": {"type": "text", "tokens": "words"}},
+        **SEQUENCES | {"length_buckets": 1},
+    ),
+    "crf": case(
+        {"type": "tagger", "units": 16, "encoder": {"type": "lstm", "layers": 1}},
+        {"type": "crf", "label": "roles"},
+        {"remark": {"type": "text", "spelling": True}},
+        embedding_optimizer=rate("lazy_adam"),
+        **SEQUENCES,
+    ),
+    "tags": case(
+        {"type": "tagger", "units": 16, "encoder": BLOCK},
+        {"type": "tags", "label": "roles"},
+        {"remark": "text", "tags": {"type": "multi_valued", "ordered": False}},
+        **SEQUENCES | {"length_buckets": 1},
+    ),
+    "pooled": case(
+        {"type": "pooled", "units": 8},
+        {"label": "bought"},
+        {
+            "tag_list": "multi_valued",
+            "tag_weights": {"type": "series", "parallel_to": "tag_list"},
+            **FEW,
+        },
+        **SEQUENCES,
+    ),
 }
 
 TRAIN = shop()
@@ -199,6 +248,8 @@ def test_the_whole_loop_compiles_once_with_static_shapes(run):
     assert "compiled by XLA" in " ".join(model.notes)
     assert len(loop._programs) == 1
     assert " while(" in hlo
+    # An argument that became a constant would be compiled again for each value.
+    assert "s32[{},{}]".format(*loop.feed.shape) in hlo.partition("\n")[0]
     assert not re.search(r"\[[^\]]*<=|set-dimension-size|infeed|outfeed|callback|f64", hlo)
 
 
@@ -242,9 +293,12 @@ def test_a_saved_model_predicts_the_same(model, tmp_path):
 
 def test_keras_can_save_the_network(model, tmp_path):
     inputs = model.trained.transform.encode(read(TEST))
+    inputs |= {"tokens": tf.ones([len(TEST), 3], tf.int32)} if model.type == "seq2seq" else {}
     model.network.save(tmp_path / "network.keras")
     loaded = keras.saving.load_model(tmp_path / "network.keras")
-    np.testing.assert_array_equal(loaded(inputs), model.network(inputs))
+    np.testing.assert_equal(
+        *(tf.nest.map_structure(np.asarray, n(inputs)) for n in (loaded, model.network))
+    )
 
 
 def test_its_config_fits_the_schema(model):

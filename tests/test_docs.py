@@ -39,8 +39,9 @@ def examples(page):
 
 
 def assert_learns(config):
-    model = hw.from_config(config, ["training.epochs=3"]).fit(verbose=False)
+    model = hw.from_config(config, ["training.epochs=3"])
     rows = model.data.test or model.data.train
+    model.fit(rows if model.head.estimator else None, verbose=False)  # sequences take longer
     scores, baseline = model.evaluate(rows), model.baseline(rows)
     losses = [name for name in scores if name.rpartition("/")[2] == "loss"]
     assert losses

@@ -54,7 +54,7 @@ def by_length(
     numbers, buckets = np.searchsorted(ends, groups).astype(np.int32), []
     for number in range(len(ends)):
         own = matrix[numbers == number]
-        rows = min(batch_size, len(own), max((batch_tokens or np.inf) // own.max(), 1))
+        rows = min(batch_size, max(batch_tokens // own.max(), 1)) if batch_tokens else batch_size
         rows = -(-len(own) // -(-len(own) // int(rows)))  # evens out the last batch
         buckets.append(Bucket(rows, dict(zip(lengths, own.max(axis=0).tolist(), strict=True))))
     return buckets, numbers

@@ -100,7 +100,7 @@ class Loop:
             losses, update = (
                 branches[0]()
                 if len(branches) == 1
-                else switch(tensors["bucket"][chosen[0]], branches)
+                else switch(tf.gather(tensors["bucket"], chosen[0]), branches)
             )
             self.step.apply(update)
             return i + 1, total + losses

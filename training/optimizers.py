@@ -161,7 +161,7 @@ class Muon(Moments, Dense):
     """Decay of the matrices' mean gradient."""
     beta_2: Fraction = 0.98
     """Decay of the mean squared gradient."""
-    weight_decay: NonNegative = 0.05
+    weight_decay: NonNegative = 0.02
     """Decoupled weight decay, in proportion to the learning rate."""
 
     def keras_class(self) -> Any:

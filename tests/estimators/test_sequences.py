@@ -15,7 +15,7 @@ from headwater.core.console import Notes
 from headwater.estimators.preparation import prepare
 from headwater.export import batching
 
-SMALL = {"units": 32, "encoder": {"type": "transformer", "layers": 1}}
+SMALL = {"units": 32, "dropout": 0, "encoder": {"type": "transformer", "layers": 1}}
 
 
 def words(rows, seed=0, longest=6):
@@ -26,7 +26,7 @@ def words(rows, seed=0, longest=6):
 
 @pytest.fixture(scope="module")
 def speller():
-    training = {"epochs": 12, "batch_size": 32, "length_buckets": 2, "jit_compile": True}
+    training = {"epochs": 15, "batch_size": 32, "length_buckets": 2, "jit_compile": True}
     return quick(words(1500), estimator={"type": "seq2seq", **SMALL}, training=training)
 
 
@@ -195,7 +195,7 @@ def test_a_tagger_reads_unseen_words_by_their_spelling_and_checks_lengths(tmp_pa
     with pytest.raises(hw.DataError, match=r"index 5, column 'kinds'.*as many items as 'tokens'"):
         model.predict(rows)
     model.export(tmp_path / "export")
-    with pytest.raises(Exception, match="as many items as 'tokens'"):
+    with pytest.raises(Exception, match=r"as many items as .*tokens.*kinds"):
         call_signature(tmp_path / "export", rows)
 
 

@@ -46,7 +46,7 @@ def test_likelihoods_gradients_and_best_tags_equal_brute_force(seed, spread):
         scores = moves[pairs].sum(axis=1) + potentials[row, np.arange(n), paths].sum(axis=1)
         scores -= logsumexp(scores)
         given = (paths == tags[row, :n]).all(axis=1)
-        assert totals[row] == pytest.approx(scores[given].item(), abs=1e-3)
+        assert float(totals[row]) == pytest.approx(scores[given].item(), abs=1e-3)
         expected = np.einsum("p,ptk->tk", given - np.exp(scores), np.eye(3)[paths])
         np.testing.assert_allclose(
             gradients[row], np.pad(expected, [(0, 4 - n), (0, 0)]), atol=1e-3

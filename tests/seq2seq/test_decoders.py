@@ -107,7 +107,7 @@ def test_a_cell_and_its_gradients_equal_those_of_keras(kind, reverse):
         with tf.GradientTape(persistent=True) as tape:
             tape.watch(inputs)
             turned = tf.transpose(inputs, [1, 0, 2]), tf.transpose(mask)[..., None]
-            found = tf.transpose(cell.over(*turned, reverse), [1, 0, 2])
+            found = tf.transpose(cell.over(*turned, reverse, training=True), [1, 0, 2])
             wanted = layer(inputs, mask=mask)[:, :: -1 if reverse else 1]
             wanted *= tf.cast(mask, tf.float32)[..., None]
         theirs = tape.gradient(wanted, [inputs, *(w.value for w in layer.weights)], pull)
