@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from headwater.estimators import WideDeep as WideDeep
     from headwater.estimators.config import from_config as from_config
     from headwater.estimators.config import load as load
+    from headwater.pruning import Pruning as Pruning
+    from headwater.pruning import prune as prune
+    from headwater.pruning import sparsity as sparsity
     from headwater.training import optimizers as optimizers
     from headwater.training.settings import EarlyStopping as EarlyStopping
     from headwater.training.settings import Training as Training
@@ -58,6 +61,7 @@ _HOMES = {
     "estimators.config": ["from_config", "load"],
     "training.settings": ["EarlyStopping", "Training"],
     "training.split": ["Split"],
+    "pruning": ["Pruning", "prune", "sparsity"],
 }
 
 

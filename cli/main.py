@@ -13,7 +13,7 @@ import click
 
 from ..core.console import Notes, printable
 from ..core.errors import DataError, HeadwaterError, ModelError
-from .printing import print_export, print_scores
+from .printing import print_export, print_litert, print_scores, print_storage
 from .startup import start_tensorflow
 
 _PATH = click.Path(path_type=Path)
@@ -151,26 +151,30 @@ def predict(
 
 @main.command()
 @click.argument("model", type=_PATH)
-@click.option("-o", "--output", type=_PATH, required=True, help="The SavedModel's folder.")
-@click.option("--format", "form", type=click.Choice(["savedmodel"]), default="savedmodel")
+@click.option("-o", "--output", type=_PATH, required=True, help="A folder, or a .tflite file.")
+@click.option("--format", "form", type=click.Choice(["savedmodel", "litert"]), default="savedmodel")
 @click.option("--default-signature", metavar="NAME", help="Make this signature serving_default.")
+@click.option(
+    "--weights",
+    type=click.Choice(["float32", "float16", "int8"]),
+    default="float32",
+    help="For LiteRT.",
+)
 @_decoding
 @_overwrite("export")
 @_verbose
 def export(
-    model: Path,
-    output: Path,
-    form: str,
-    default_signature: str | None,
-    overrides: tuple[str, ...],
-    overwrite: bool,
+    model: Path, output: Path, form: str, overrides: tuple[str, ...], **options: Any
 ) -> None:
-    """Write MODEL as a SavedModel that takes raw columns."""
-    from ..export.saved_model import EXPORT
+    """Write MODEL as a SavedModel that takes raw columns, or as a LiteRT file."""
+    from ..export import litert, saved_model
+    from ..pruning import sparsity
 
-    EXPORT.check(output, overwrite)
-    options = {"default_signature": default_signature, "overwrite": overwrite}
-    print_export(_load(model, overrides).export(output, form, **options))
+    (litert.check if form == "litert" else saved_model.EXPORT.check)(output, options["overwrite"])
+    loaded = _load(model, overrides)
+    description = loaded.export(output, form, **options)
+    (print_litert if form == "litert" else print_export)(description)
+    print_storage(description, sparsity(loaded.network) if loaded.pruning else {})
     click.echo(f"Exported to {output}", err=True)
 
 

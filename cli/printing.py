@@ -30,6 +30,31 @@ def print_export(description: Mapping[str, Any]) -> None:
     _print_table(("signature", "outputs"), [(name, ", ".join(o)) for name, o in signatures])
 
 
+def print_litert(description: Mapping[str, Any]) -> None:
+    """Where each feature goes in a LiteRT file's inputs."""
+    rows = [
+        (
+            name,
+            f["type"],
+            f["input"],
+            f"{f['start']}:{f['start'] + f['width']}" if "start" in f else ":",
+        )
+        for name, f in description["features"].items()
+    ]
+    _print_table(("feature", "type", "input", "columns"), rows)
+    click.echo("\nThe file takes these encoded, as `model.encode` gives them, and not raw columns.")
+    click.echo(f"Outputs: {printable(', '.join(description['outputs']))}")
+
+
+def print_storage(description: Mapping[str, Any], sparsity: Mapping[str, float]) -> None:
+    """An export's sparsity by layer, its size, and how near it is to the model."""
+    if sparsity:
+        click.echo()
+        _print_table(("weights", "zeros"), [(name, f"{s:.1%}") for name, s in sparsity.items()])
+    size, difference = description["bytes"] / 1e3, description["difference"]
+    click.echo(f"\n{size:,.0f} kB; on made-up rows it differs from the model by {difference:.2g}")
+
+
 def _kind(spec: Mapping[str, Any]) -> str:
     width = f"[{spec['width']}]" if "width" in spec else ""
     return (

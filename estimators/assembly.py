@@ -20,6 +20,7 @@ from ..feature_columns.learning import Learned, learn
 from ..feature_columns.target_statistics import Lesson
 from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
+from ..pruning.pruner import Pruner
 from ..training.averaging import Averaging
 from ..training.batches import ByLength, Feed, InMemory
 from ..training.buckets import by_length
@@ -27,6 +28,7 @@ from ..training.loop import Loop
 from ..training.settings import Training
 from . import warm_start
 from .preparation import Plan
+from .pruned import pruner_for
 from .trained import Trained
 
 _FOLDS = 20
@@ -41,11 +43,14 @@ class Run:
     loop: Loop
     feed: Feed
     averaging: Averaging
+    pruner: Pruner | None
 
     def settle(self) -> None:
         """Give the network the weights that it should be used with."""
         self.averaging.swap()
         self.trained.settle()
+        if self.pruner:
+            self.pruner.apply_masks()
 
 
 def assemble(plan: Plan) -> Run:
@@ -72,7 +77,7 @@ def assemble(plan: Plan) -> Run:
         dense = [v for group in step.groups if not group.is_sparse for v in group.variables]
         averaging = Averaging(dense if training.averaging else [], float(training.averaging))
         if training.averaging:
-            step.afterwards.append(averaging.update)
+            step.afterwards.append(lambda touched: averaging.update())
 
         # With room for the held-out rows, a refit has the same shapes and reuses the compilation.
         spare = len(plan.whole) - rows if training.refit and plan.holds_out else 0
@@ -83,6 +88,9 @@ def assemble(plan: Plan) -> Run:
             lengths |= trained.observe_labels(plan.train, encoding.result(), targets)
             feed, spare = _by_length(feed, lengths, training), 0
             others |= {"bucket": feed.numbers} if isinstance(feed, ByLength) else {}
+        pruner = pruner_for(trained, int(training.epochs) * feed.steps_per_epoch, progress)
+        if pruner:
+            step.afterwards.insert(0, pruner.after_step)
         inputs = {
             key: encoding.result()[key] if None in shape else tf.TensorSpec((rows, *shape), dtype)
             for key, (shape, dtype) in transform.layout.inputs.items()
@@ -97,7 +105,7 @@ def assemble(plan: Plan) -> Run:
     with tf.device(progress.device):  # beside the weights, so that no call has to bring them there
         tensors = {"inputs": encoding.result(), **others}
         feed.tensors.update(tf.nest.map_structure(lambda x: _padded(x, spare), tensors))
-    return Run(trained, loop, feed, averaging)
+    return Run(trained, loop, feed, averaging, pruner)
 
 
 def _by_length(

@@ -6,14 +6,15 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
+import numpy as np
 import pandas as pd
 from pydantic import PrivateAttr
 
 from ..core.console import Notes
 from ..core.errors import ConfigError, ModelError, listing, under
-from ..export import saved_model
+from ..export import litert, saved_model
 from ..readers.files import Data, read
 from . import folder
 from .fitting import fit
@@ -85,17 +86,30 @@ class Estimator(Recipe):
     def export(
         self,
         path: str | os.PathLike[str],
-        format: Literal["savedmodel"] = "savedmodel",
+        format: Literal["savedmodel", "litert"] = "savedmodel",
         *,
         default_signature: str | None = None,
+        weights: litert.Weights = "float32",
         overwrite: bool = False,
     ) -> dict[str, Any]:
-        """Write a SavedModel that takes raw columns. Gives its inputs and signatures."""
-        if format != "savedmodel":
-            raise ModelError(f"expected the format 'savedmodel', found {format!r}")
-        return saved_model.write(
-            self.trained, Path(path).expanduser(), default_signature, overwrite
+        """Write a SavedModel that takes raw columns, or a LiteRT file that takes encoded ones.
+
+        Gives its inputs, its size, and how far it is from the model on made-up rows.
+        """
+        path = Path(path).expanduser()
+        if format == "savedmodel" and weights == "float32":
+            return saved_model.write(self.trained, path, default_signature, overwrite)
+        if format == "litert" and weights in get_args(litert.Weights) and not default_signature:
+            return litert.write(self.trained, path, weights, overwrite)
+        raise ModelError(
+            "expected the format 'savedmodel', which may have a default signature, or 'litert', "
+            f"which may have 'float16' or 'int8' weights; found {format!r} with {weights!r} weights"
         )
+
+    def encode(self, data: Data) -> dict[str, np.ndarray]:
+        """The inputs that `network` and a LiteRT file take for these rows."""
+        encoded = self.trained.transform.encode(read(data))
+        return {name: tensor.numpy() for name, tensor in encoded.items()}
 
     @property
     def trained(self) -> Trained:

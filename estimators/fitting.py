@@ -16,6 +16,7 @@ from ..training.best import Best
 from ..training.trainer import Trainer
 from .assembly import assemble
 from .preparation import Plan
+from .pruned import finished
 from .trained import Trained
 
 
@@ -70,6 +71,7 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
         epochs,
         run.settle,
         run.averaging.swap,
+        may_keep=lambda: not run.pruner or run.pruner.schedule.reached,
         deadline=deadline,
         loss_unit=head.loss_unit,
         callbacks=callbacks,
@@ -84,7 +86,10 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
     seconds, last = time.perf_counter() - plan.started, len(trainer.history)
     ending = f"; {reason}" if reason else ""
     notes.add(f"Trained {last:,} epochs in {seconds:.1f} s on the {device}, {path}{ending}")
-    if not (best := trainer.best):
+    may_keep = trainer.may_keep()
+    if run.pruner:
+        trained = finished(trained, run.pruner, notes)
+    if not (best := trainer.best) or not may_keep:
         return trained, last
     if not best.epoch:
         raise TrainingError(

@@ -44,7 +44,7 @@ def save(trained: Trained, path: Path, overwrite: bool) -> None:
         (draft / CONFIG).write_text(dump(config), "utf-8")
         (draft / _STATISTICS).write_text(_to_json(statistics, arrays))
         (draft / _HISTORY).write_text(json.dumps(history))
-        np.savez(draft / _WEIGHTS, **arrays)
+        (np.savez_compressed if trained.recipe.pruning else np.savez)(draft / _WEIGHTS, **arrays)
         manifest = {
             "format_version": FORMAT_VERSION,
             "headwater_version": version("headwater"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +23,7 @@ from ..feature_columns.listed import ListColumn, sequences_in
 from ..feature_columns.numeric import Numeric
 from ..heads.head import AnyHead, Head
 from ..networks.layout import Layout
+from ..pruning.settings import Pruning
 from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
@@ -62,6 +64,8 @@ class Recipe(Component):
     """What to predict: a head, or a list of heads on one network."""
     training: Training = Training()
     """How to train."""
+    pruning: Pruning | None = None
+    """Which weights to set to zero while training."""
 
     _document: Document = PrivateAttr(default_factory=Document)
 
@@ -99,6 +103,11 @@ class Recipe(Component):
         inputs = inputs_of(layout)
         return keras.Model(inputs, self.logits(inputs, layout, head.prior), name=self.type)
 
+    def hidden_layers(self) -> list[tuple[str, str]]:
+        """The name of each layer of `hidden_units`, if there are any, and of the layer after it."""
+        names = [f"hidden_{n + 1}" for n in range(len(getattr(self, "hidden_units", [])))]
+        return list(itertools.pairwise([*names, "logits"]))
+
     def held_out_share(self, rows: int) -> float:
         """What `validation_fraction: auto` means for this many rows."""
         return 0.1
@@ -121,8 +130,12 @@ class Recipe(Component):
         training = self.training.replace(**chosen)
         features = {name: self.adapted(column) for name, column in self.features.items()}
         self.check_sequences(sequences_in(features))
+        # Early stopping must wait for the schedule, so that should not outlast a usual run.
+        usual = self.training_defaults(len(train), False)["epochs"] / int(training.epochs)
         return self.replace(
             features=features,
+            pruning=self.pruning
+            and self.pruning.within(min(usual, 1) if "epochs" in chosen else 1),
             training=training.replace(batch_size=min(int(training.batch_size), len(train))),
         )
 

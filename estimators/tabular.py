@@ -128,14 +128,14 @@ class Tabular(Estimator):
             hidden = ParallelDense(members, int(units), "relu", name=f"hidden_{number}")(hidden)
         if self.dropout:  # before another ReLU it would bias the predictions
             hidden = HashDropout(self.dropout, name="dropout")(hidden)
-        each = ParallelDense(members, len(prior), initial_bias=prior.tolist(), name="members")(
+        each = ParallelDense(members, len(prior), initial_bias=prior.tolist(), name="logits")(
             hidden
         )
         return keras.ops.mean(each, axis=0)
 
     def row_losses(self, network: Any, head: Head, progress: Tensor) -> Callable[[Any], Tensor]:
         """Each member has its own loss, so that they stay different."""
-        members = keras.Model(network.input, network.get_layer("members").output)
+        members = keras.Model(network.input, network.get_layer("logits").output)
 
         def row_losses(batch: Any) -> Tensor:
             logits = members(batch["inputs"], training=True)  # [members, batch, width]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -34,9 +34,19 @@ class Served:
     @cached_property
     def graph(self) -> Any:
         """The head's outputs from a matrix of numbers, one of strings, and the vectors by name."""
+        return self.traced_within(contextlib.nullcontext)
+
+    def traced_within(self, scope: Callable[[], Any]) -> Any:
+        """A new `graph`, whose network is called inside a context."""
         transform, model = self.transform, weakref.proxy(self)  # a cycle would outlive the model
+
+        def outputs(numbers: Tensor, strings: Tensor, vectors: Tensors) -> Tensors:
+            inputs = transform(numbers, strings, vectors)
+            with scope():
+                return model.outputs(inputs)
+
         return traced(
-            lambda numbers, strings, vectors: model.outputs(transform(numbers, strings, vectors)),
+            outputs,
             tf.TensorSpec([None, len(transform.sources.numbers)], tf.float64),
             tf.TensorSpec([None, len(transform.sources.strings)], tf.string),
             {

@@ -18,8 +18,8 @@ DEFAULT = "serving_default"
 class Signatures:
     """Traces the signatures of one model."""
 
-    def __init__(self, served: Served) -> None:
-        self.head, self.sources, self.graph = served.head, served.transform.sources, served.graph
+    def __init__(self, served: Served, graph: Any) -> None:
+        self.head, self.sources, self.graph = served.head, served.transform.sources, graph
         self.names = input_names(self.sources.names)
 
     def describe(self, column: str) -> dict[str, Any]:
@@ -35,8 +35,8 @@ class Signatures:
     def all(self) -> dict[str, Any]:
         """Every signature by name."""
         text = [tf.TensorSpec([None], tf.string, name) for name in self.names.values()]
-        signatures = {DEFAULT: traced(self._from_columns, *map(self._spec, self.names))}
-        signatures["from_strings"] = traced(self._from_columns, *text)
+        signatures = {DEFAULT: traced(self.from_columns, *map(self._spec, self.names))}
+        signatures["from_strings"] = traced(self.from_columns, *text)
         from_examples = traced(self._from_examples, tf.TensorSpec([None], tf.string))
         for name in from_examples.structured_outputs:
             spec = tf.TensorSpec([None], tf.string, "examples" if name == "predict" else "inputs")
@@ -51,7 +51,8 @@ class Signatures:
         shape = [None, sources.vectors[column]] if column in sources.vectors else [None]
         return tf.TensorSpec(shape, tf.float64, name)
 
-    def _from_columns(self, *tensors: Tensor) -> Tensors:
+    def from_columns(self, *tensors: Tensor) -> Tensors:
+        """The outputs, from a tensor for each source."""
         return self.head.served(self._outputs_of(dict(zip(self.names, tensors, strict=True))))
 
     def _from_examples(self, examples: Tensor) -> dict[str, Tensors]:

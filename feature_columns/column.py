@@ -75,6 +75,10 @@ class Column(Learner):
         """What a valid value is, for the error that an invalid one raises."""
         return "a valid value"
 
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        """Made-up raw values for each source, to try an export with. Without any, it is missing."""
+        return []
+
     def encode(self, *values: Any) -> Any:
         """A batch of each source to int32 `[batch]` or float32 `[batch, width]`.
 

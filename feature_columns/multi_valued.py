@@ -45,6 +45,10 @@ class MultiValued(BagColumn):
         rows, items = split(unprinted(cells, self.delimiter), self.delimiter)
         return rows, canonical(items)
 
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        items = super().examples(rng, count)
+        return items and [*items, ["1"] * count]
+
     def encode(self, *values: Tensor) -> Any:
         if self.weights is None:
             return super().encode(*values)

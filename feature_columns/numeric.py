@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -49,6 +49,12 @@ class Numeric(CellColumn):
     def slot(self) -> Floats:
         ranked = int(self.scale == "rank")
         return Floats(1 + ranked + int(self.statistics["has_missing"]), ranked)
+
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        values = rng.normal(self.statistics["mean"], self.statistics["spread"], count)
+        return [
+            np.expm1(values.clip(-50, 50)) if self.scale == "log" else values.clip(-1e300, 1e300)
+        ]
 
     @property
     def kind(self) -> Hashable:

@@ -48,6 +48,9 @@ class Series(ListColumn):
     def slot(self) -> Measures:
         return Measures(self.parallel_to)
 
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        return [[str(self.statistics["mean"])] * count]
+
     def encode(self, *values: Tensor) -> Any:
         size, (rows, numbers) = tf.size(values[0]), self.pieces(values[0])
         flagged = Numeric(scale=self.scale).knowing(self.statistics | {"has_missing": True})

@@ -52,6 +52,9 @@ class Vector(SourceColumn):
     def slot(self) -> Floats:
         return Floats(self.width + int(self.statistics["has_missing"]))
 
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        return [rng.normal(self.statistics["mean"], self.statistics["spread"], (count, self.width))]
+
     def encode(self, *values: Tensor) -> Any:
         mean, missing = self.statistics["mean"], tf.math.is_nan(values[0])
         filled = tf.where(missing, mean, values[0])

@@ -78,6 +78,12 @@ class VocabularyColumn(IdColumn):
     def id_count(self) -> int:
         return len(self.statistics["keys"])
 
+    def examples(self, rng: Any, count: int) -> list[Any]:
+        words = self.statistics["vocabulary"]
+        return (
+            [tf.gather(words, rng.integers(len(words), size=count)).numpy()] if len(words) else []
+        )
+
     def _refuse_repeats(self, words: Tensor) -> None:
         seen = {b""}
         for position, word in enumerate(words.numpy()):

@@ -133,6 +133,11 @@ class Head(Learner):
         raise NotImplementedError
 
     @property
+    def is_repeatable(self) -> bool:
+        """Whether the same rows always get the same predictions."""
+        return True
+
+    @property
     def needs_validation(self) -> bool:
         """Whether a setting asks for a choice on the validation rows."""
         return False

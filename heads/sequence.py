@@ -140,6 +140,10 @@ class Sequence(TokenHead):
         return scores
 
     @property
+    def is_repeatable(self) -> bool:
+        return not self.sampling or self.sampling.seed is not None
+
+    @property
     def copies(self) -> int:
         return self.n_best if self.sampling else self.beam_width
 

@@ -113,11 +113,15 @@ class Embeddings(Lookup):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"width": self.width, "l2": self.l2}
 
+    def vectors(self, rows: Tensor) -> Tensor:
+        """The table's rows."""
+        # Fused with a reshape, XLA's CPU gather copies one float at a time.
+        return materialised(tf.gather(self.table.value, rows))
+
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
         outputs = []
         for rows, weights in self.rows(inputs):
-            # Fused with the reshape, XLA's CPU gather copies one float at a time.
-            vectors = materialised(tf.gather(self.table.value, rows))  # [batch, ids, width]
+            vectors = self.vectors(rows)  # [batch, ids, width]
             if training and self.l2:
                 self._penalise(rows, weights, vectors)
             if weights is None:

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from ..core.graphs import materialised, shape_of
+from ..core.graphs import shape_of
 from ..core.lazy import Tensor, Tensors, tf
 from .layout import Layout, Ordered, Tokens
 from .lookups import Embeddings
@@ -27,8 +27,7 @@ class TokenEmbeddings(Embeddings):
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensor:
         ids = inputs[self.layout.own_keys(*self.layout.slots)[0]]
-        vectors = materialised(tf.gather(self.table.value, ids))
-        return tf.add_n(tf.unstack(vectors, axis=2))
+        return tf.add_n(tf.unstack(self.vectors(ids), axis=2))
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:
         return (None, None, self.width)

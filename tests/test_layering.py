@@ -7,7 +7,7 @@ LAYERS = [
     ["api"],
     ["estimators"],
     ["training", "export"],
-    ["heads"],
+    ["heads", "pruning"],
     ["feature_columns", "seq2seq"],
     ["networks", "readers"],
     ["core"],

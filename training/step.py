@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from ..core.lazy import Tensor, tf
@@ -52,8 +52,9 @@ class GradientStep:
         self, network: Any, losses: Callable[[Any], Tensor], groups: Sequence[Group]
     ) -> None:
         self.network, self.losses, self.groups = network, losses, groups
-        self.afterwards: list[Callable[[], None]] = []
-        """What else acts on the variables after each update."""
+        self.afterwards: list[Callable[[Mapping[int, Tensor]], None]] = []
+        """What else acts on the variables after each update. It is told which rows moved in the
+        tables of a sparse optimizer, by each table's `id`."""
 
     def describe(self) -> str:
         """Which optimizer moves which part."""
@@ -72,7 +73,10 @@ class GradientStep:
         ]
 
     def apply(self, update: Any) -> None:
+        touched = {}
         for group, gradients in zip(self.groups, update, strict=True):
             group.apply(gradients)
+            pairs = zip(group.variables, gradients, strict=True)
+            touched |= {id(v): g.indices for v, g in pairs if isinstance(g, tf.IndexedSlices)}
         for action in self.afterwards:
-            action()
+            action(touched)

@@ -31,6 +31,8 @@ class Trainer:
     resume: Callable[[], None]
     validate: Callable[[], dict[str, float]] | None = None
     best: Best | None = None
+    may_keep: Callable[[], bool] = lambda: True
+    """Whether the weights of the moment may count as the best."""
     deadline: float | None = None
     loss_unit: float = 1.0
     callbacks: Sequence[Any] = ()
@@ -57,7 +59,7 @@ class Trainer:
                     self.settle()
                 scores = self.validate() if self.validate else {}
                 logs |= {f"val_{name}": value for name, value in scores.items()}
-                stalled = self.best and self.best.offer(epoch, scores)
+                stalled = self.best and self.may_keep() and self.best.offer(epoch, scores)
                 self.history.append(
                     {"epoch": epoch, **logs, "seconds": time.perf_counter() - started}
                 )

@@ -1,0 +1,101 @@
+"""Pruning under `keras.Model.fit`."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any
+
+from ..core.errors import ConfigError
+from ..core.lazy import keras, tf
+from .pruner import Pruner
+from .schedule import Schedule
+from .selection import select
+from .settings import Pruning
+
+
+def prune(model: Any, **settings: Any) -> None:
+    """Make each `model.fit` from now on prune the model. `settings` are those of `Pruning`."""
+    pruning, fit = Pruning(**settings), type(model).fit
+    if model.built:
+        select(model, pruning, [])
+
+    @functools.wraps(fit)
+    def pruning_fit(*arguments: Any, **keywords: Any) -> Any:
+        call = inspect.signature(keras.Model.fit).bind(model, *arguments, **keywords)
+        others = list(call.arguments.get("callbacks") or [])
+        first_epoch = call.arguments.get("initial_epoch", 0)
+        run = _Run(model, pruning, others, first_epoch)
+        # First, it can hold back early stopping; last, it sees the weights that this restores.
+        call.arguments["callbacks"] = [run.before_others(), *others, run.after_others()]
+        try:
+            return fit(*call.args, **call.kwargs)
+        finally:
+            run.close()
+
+    model.fit = pruning_fit
+
+
+class _Run:
+    """One call of `fit`. The masks are applied inside the model's compiled step."""
+
+    def __init__(
+        self, model: Any, settings: Pruning, callbacks: list[Any], first_epoch: int
+    ) -> None:
+        self.model, self.settings, self.first_epoch = model, settings, first_epoch
+        self.stoppers = {
+            c: c.start_from_epoch for c in callbacks if isinstance(c, keras.callbacks.EarlyStopping)
+        }
+        self.savers = [c for c in callbacks if isinstance(c, keras.callbacks.ModelCheckpoint)]
+        self.pruner: Pruner | None = None
+        self.is_pruned = False
+
+    def before_others(self) -> Any:
+        """The callback that starts pruning, and keeps denser epochs from counting as the best."""
+        callback = keras.callbacks.LambdaCallback(
+            on_train_begin=lambda logs: self._begin(callback.params), on_epoch_end=self._end_epoch
+        )
+        return callback
+
+    def after_others(self) -> Any:
+        """The callback that makes sure of the target."""
+        return keras.callbacks.LambdaCallback(
+            on_train_end=lambda _: self.pruner and self.pruner.finish()
+        )
+
+    def close(self) -> None:
+        """Leave the model and the callbacks as they were."""
+        for stopper, start in self.stoppers.items():
+            stopper.start_from_epoch = start
+        if vars(self.model).pop("train_step", None):
+            self.model.train_function = None
+
+    def _begin(self, params: dict[str, Any]) -> None:
+        if not (params["steps"] or self.settings.by_steps):
+            problem = "the data's length is unknown; give this, or `steps_per_epoch` to `fit`"
+            raise ConfigError(problem, ("end_step",))
+        steps = (params["steps"] or 2**31) * max(params["epochs"] - self.first_epoch, 1)
+        model, train_step = self.model, self.model.train_step
+        progress = tf.Variable(0.0, trainable=False)
+        schedule = Schedule(self.settings, steps, progress)
+
+        def pruning_step(data: Any) -> Any:
+            logs = train_step(data)  # builds a subclassed model
+            with tf.init_scope():
+                self.pruner = self.pruner or Pruner(select(model, self.settings, []), schedule)
+            progress.assign(tf.cast(schedule.step, tf.float32) / steps)
+            self.pruner.after_step({})
+            return logs
+
+        model.train_step = tf.autograph.experimental.do_not_convert(pruning_step)
+        model.make_train_function(force=True)
+
+    def _end_epoch(self, epoch: int, logs: Any) -> None:
+        was_pruned, self.is_pruned = (
+            self.is_pruned,
+            bool(self.pruner and self.pruner.schedule.reached),
+        )
+        for stopper, start in self.stoppers.items():
+            stopper.start_from_epoch = start if self.is_pruned else epoch + 1
+        for saver in self.savers if not was_pruned else []:
+            saver.best = None
