@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from ..core.console import Notes, printable
-from ..core.errors import DataError, HeadwaterError, ModelError
+from ..core.errors import DataError, HeadwaterError, Interrupted, ModelError
 from .printing import print_export, print_litert, print_scores, print_storage
 from .startup import start_tensorflow
 
@@ -26,6 +26,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except HeadwaterError as error:
             raise click.ClickException(printable(str(error))) from None
+        except Interrupted as stop:
+            click.echo(f"Training {stop}", err=True)
+            ctx.exit(128 + stop.signal)
 
 
 def _remember_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> None:
@@ -74,23 +77,34 @@ def main() -> None:
     "-o", "--output", type=_PATH, default="model", show_default=True, help="Model folder."
 )
 @_overrides
-@_overwrite("model")
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint, if there is one.")
+@_overwrite("model, or an unfinished run")
 @_verbose
-def train(config: Path, output: Path, overrides: tuple[str, ...], overwrite: bool) -> None:
-    """Train the model in CONFIG and save it."""
+def train(
+    config: Path, output: Path, overrides: tuple[str, ...], resume: bool, overwrite: bool
+) -> None:
+    """Train the model in CONFIG and save it. Checkpoints go beside it until then."""
+    from ..core.atomic import remove_drafts
     from ..estimators.config import from_config
     from ..estimators.fitting import fit
-    from ..estimators.folder import MODEL, save
+    from ..estimators.folder import MODEL, Saved, save
     from ..estimators.preparation import read_test
+    from ..estimators.workspace import Workspace, digest_of
 
     model = from_config(config, overrides)
-    MODEL.check(output, overwrite)
-    with model.locating():
+    MODEL.check(output, overwrite or resume)
+    beside = output.resolve().with_name(f"{output.resolve().name}.checkpoints")
+    with model.locating(), Workspace.open(beside, resume, overwrite) as workspace:
+        remove_drafts(output)
         plan = _prepare(model)
-        test = read_test(plan)
+        test, run = read_test(plan), digest_of(plan)
+        if resume and Saved.run_in(output) == run:
+            click.echo(f"{output} holds the finished model of this config and data", err=True)
+            return
+        MODEL.check(output, workspace.overwrite)
         start_tensorflow()
-        trained = fit(plan, ())
-    save(trained, output, overwrite)
+        trained = fit(plan, (), workspace)
+        save(trained, output, workspace.overwrite, run)
     click.echo(f"Saved the model to {output}", err=True)
     if test is not None:
         rows, scores, heading = test, trained.evaluate(test), "test rows"

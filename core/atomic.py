@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
 import tempfile
@@ -23,6 +24,8 @@ class FolderKind:
 
     def check(self, path: Path, overwrite: bool) -> None:
         """Raise unless writing to `path` is possible and destroys nothing it should not."""
+        if (found := whole_or_previous(path)) != path:
+            found.rename(path.resolve())
         parent = next(folder for folder in path.absolute().parents if folder.exists())
         if not (parent.is_dir() and os.access(parent, os.W_OK)):
             raise ModelError(f"cannot write {path}: {parent} is not a writable folder")
@@ -57,7 +60,8 @@ class FolderKind:
             self.check(path, overwrite)
             # A folder cannot be renamed over another. The old one waits outside the scratch
             # folder, so that no failure from here on deletes it.
-            previous = draft.parent.with_suffix(".previous")
+            previous = _previous(target)
+            shutil.rmtree(previous, ignore_errors=True)
             if target.exists():
                 target.rename(previous)
             try:
@@ -67,6 +71,25 @@ class FolderKind:
                     previous.rename(target)
                 raise
             shutil.rmtree(previous, ignore_errors=True)
+
+
+def whole_or_previous(path: Path) -> Path:
+    """`path`, or where its folder waits if a process died in the moment of replacing it."""
+    previous = _previous(path.resolve())
+    return previous if previous.is_dir() and not path.exists() else path
+
+
+def _previous(target: Path) -> Path:
+    return target.parent / f".{target.name}.previous"
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what killed processes had half written for `path`. Nothing else may be writing it."""
+    target = path.resolve()
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'?' * 8}.partial"):
+        shutil.rmtree(draft, ignore_errors=True)
+    if target.exists():
+        shutil.rmtree(_previous(target), ignore_errors=True)
 
 
 @contextmanager

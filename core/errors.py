@@ -37,6 +37,14 @@ class TrainingError(HeadwaterError):
     """Training cannot go on."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a run, after its checkpoint was written."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal
+
+
 @contextmanager
 def under(*prefix: str | int) -> Iterator[None]:
     """Put the key path of any config error raised inside under `prefix`."""

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from .lazy import Tensor, tf
+
+wide_float = ContextVar("wide_float", default="float64")
+"""The type of numeric predictions in the graphs being traced. LiteRT has only float32."""
 
 
 def traced(function: Callable[..., Any], *specs: Any) -> Any:

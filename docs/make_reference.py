@@ -23,6 +23,7 @@ with a `type`, or only the type's name if it needs no other key. An empty defaul
 BLOCKS = {
     "DataFiles": "data",
     "Training": "training",
+    "Pruning": "pruning",
     "Sampling": "head.sampling",
     "Split": "training.split",
     "EarlyStopping": "training.early_stopping",

@@ -60,7 +60,8 @@ def assemble(plan: Plan) -> Run:
         learned = _learn(plan)
         transform = Transform(learned.features)
         encoding = background.submit(transform.encode, plan.train, learned.own_rows)
-        trained = Trained.untrained(recipe, transform, head, plan.notes.lines)
+        # Beside the weights stand their gradients, and the optimizer's slots or the best so far.
+        trained = Trained.untrained(recipe, transform, head, plan.notes.lines, copies=3)
         if plan.earlier:
             warm_start.take_weights(trained, plan.earlier)
         observing = background.submit(lambda: trained.observe(encoding.result()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -21,6 +22,7 @@ from .fitting import fit
 from .preparation import prepare
 from .recipe import Recipe
 from .trained import Trained
+from .workspace import Workspace
 
 
 class Estimator(Recipe):
@@ -41,13 +43,27 @@ class Estimator(Recipe):
         *,
         callbacks: Sequence[Any] = (),
         verbose: bool = True,
+        checkpoints: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
     ) -> Self:
         """Train from scratch on DataFrames or files; by default, those under `data`.
 
-        `callbacks` are Keras callbacks. Choices and progress go to standard error.
+        `callbacks` are Keras callbacks. Choices and progress go to standard error. `checkpoints`
+        is a folder for the run's state. If an unfinished run left one, `resume` goes on with it,
+        and `overwrite` starts anew.
         """
-        with self.locating():
-            self._trained = fit(prepare(self, train, validation, Notes(verbose)), callbacks)
+        if resume and checkpoints is None:
+            raise ModelError("`resume` needs the folder of `checkpoints`")
+        keeping = (
+            nullcontext()
+            if checkpoints is None
+            else Workspace.open(Path(checkpoints).expanduser(), resume, overwrite)
+        )
+        with self.locating(), keeping as workspace:
+            self._trained = fit(
+                prepare(self, train, validation, Notes(verbose)), callbacks, workspace
+            )
         return self
 
     def evaluate(self, data: Data) -> dict[str, float]:

@@ -13,29 +13,38 @@ from ..core.lazy import keras
 from ..heads.head import Head
 from ..readers.table import concatenate
 from ..training.best import Best
+from ..training.checkpoints import Checkpoint
 from ..training.trainer import Trainer
 from .assembly import assemble
 from .preparation import Plan
 from .pruned import finished
 from .trained import Trained
+from .workspace import Workspace
 
 
-def fit(plan: Plan, callbacks: Sequence[Any]) -> Trained:
+def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None) -> Trained:
     """Train as planned; with `refit`, once more on all rows."""
     training = plan.recipe.training
     if not isinstance(callbacks, Sequence) or not all(
         isinstance(c, keras.callbacks.Callback) for c in callbacks
     ):
         raise TypeError(f"expected a list of Keras callbacks, found {callbacks!r}")
+    if workspace:
+        workspace.begin(plan)
+    first, second = (
+        workspace and workspace.checkpoint(plan, is_refit) for is_refit in (False, True)
+    )
     refitting = training.refit and plan.validation is not None
     seconds = training.max_seconds or math.inf
-    trained, epochs = _train(plan, callbacks, plan.started + seconds / (1 + refitting))
+    trained, epochs = _train(plan, callbacks, plan.started + seconds / (1 + refitting), first)
     if plan.validation is None:
         return trained
     trained.tune(plan.validation, plan.recipe.calibrates and not plan.may_know_validation)
     if not refitting:
         return trained
-    again, _ = _train(_on_all_rows(plan, trained.head, epochs), callbacks, plan.started + seconds)
+    again, _ = _train(
+        _on_all_rows(plan, trained.head, epochs), callbacks, plan.started + seconds, second
+    )
     if time.perf_counter() >= plan.started + seconds:
         plan.notes.add("The refit ran out of time, so the first model is kept")
         return trained
@@ -52,7 +61,9 @@ def _on_all_rows(plan: Plan, head: Head, epochs: int) -> Plan:
     return dataclasses.replace(plan, recipe=recipe, head=head, train=rows, validation=None)
 
 
-def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Trained, int]:
+def _train(
+    plan: Plan, callbacks: Sequence[Any], deadline: float, checkpoint: Checkpoint | None
+) -> tuple[Trained, int]:
     """One run. Gives the model and the epoch that its weights are from."""
     recipe, head, training, notes = plan.recipe, plan.head, plan.recipe.training, plan.notes
     run = assemble(plan)
@@ -75,6 +86,7 @@ def _train(plan: Plan, callbacks: Sequence[Any], deadline: float) -> tuple[Train
         deadline=deadline,
         loss_unit=head.loss_unit,
         callbacks=callbacks,
+        checkpoint=checkpoint,
         history=trained.history,
     )
     _add_validation(trainer, trained, plan)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -12,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
-from ..core.atomic import FolderKind
+from ..core.atomic import FolderKind, whole_or_previous
 from ..core.document import dump
 from ..core.errors import ModelError
 from ..core.keras_objects import revive
+from ..core.lazy import tf
 from ..feature_columns.transform import Transform
 from .recipe import Recipe
 from .trained import Trained
@@ -26,12 +29,21 @@ FORMAT_VERSION = 1
 MANIFEST, CONFIG = "headwater.json", "config.yaml"
 _STATISTICS, _WEIGHTS, _HISTORY = "statistics.json", "weights.npz", "history.json"
 _CONTENTS = (CONFIG, _STATISTICS, _WEIGHTS, _HISTORY)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    RecursionError,
+    MemoryError,
+    zipfile.BadZipFile,
+)
 
 MODEL = FolderKind("model", MANIFEST, frozenset((MANIFEST, *_CONTENTS)))
 
 
-def save(trained: Trained, path: Path, overwrite: bool) -> None:
-    """Write the folder, whole or not at all."""
+def save(trained: Trained, path: Path, overwrite: bool, run: str = "") -> None:
+    """Write the folder, whole or not at all. `run` is a digest of the settings and the data."""
     config = trained.recipe.to_config()
     revive(config["estimator"].get("body"))  # better an error now than a folder that cannot load
     statistics = {
@@ -40,6 +52,8 @@ def save(trained: Trained, path: Path, overwrite: bool) -> None:
     }
     history = [{k: None if math.isnan(v) else v for k, v in row.items()} for row in trained.history]
     arrays = {f"weight_{i}": v.numpy() for i, v in enumerate(trained.network.weights)}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ModelError("a weight is not a finite number, so the model was not saved")
     with MODEL.writing(path, overwrite) as draft:
         (draft / CONFIG).write_text(dump(config), "utf-8")
         (draft / _STATISTICS).write_text(_to_json(statistics, arrays))
@@ -48,6 +62,7 @@ def save(trained: Trained, path: Path, overwrite: bool) -> None:
         manifest = {
             "format_version": FORMAT_VERSION,
             "headwater_version": version("headwater"),
+            "run": run,
             "notes": trained.notes,
             "sha256": {name: _digest(draft / name) for name in _CONTENTS},
         }
@@ -60,10 +75,12 @@ class Saved:
 
     path: Path
     notes: list[str]
+    run: str
 
     @classmethod
     def open(cls, path: Path) -> Saved:
         """Check the folder. This needs no TensorFlow."""
+        path = whole_or_previous(path)
         if not (path / MANIFEST).is_file():
             found = "no such folder" if not path.exists() else f"it has no {MANIFEST}"
             raise ModelError(f"{path} is not a Headwater model: {found}")
@@ -77,9 +94,23 @@ class Saved:
             for name in _CONTENTS:
                 if not (path / name).is_file() or _digest(path / name) != manifest["sha256"][name]:
                     raise ModelError(f"{path} is damaged: {name} is missing or was changed")
-            return cls(path, manifest["notes"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"{path} is damaged: cannot read {MANIFEST} ({error!r})") from None
+            with zipfile.ZipFile(path / _WEIGHTS) as arrays:
+                if (
+                    sum(part.file_size for part in arrays.infolist())
+                    > psutil.virtual_memory().total
+                ):
+                    raise ModelError(f"{path}: the weights are larger than this machine's memory")
+            return cls(path, [*map(str, manifest["notes"])], manifest["run"])
+        except _DAMAGE as error:
+            raise ModelError(f"{path} is damaged: cannot read it ({error!r})") from None
+
+    @classmethod
+    def run_in(cls, path: Path) -> str | None:
+        """The digest of the run that wrote a model here, if there is a whole one."""
+        try:
+            return cls.open(path).run
+        except ModelError:
+            return None
 
     @cached_property
     def statistics(self) -> dict[str, Any]:
@@ -92,6 +123,12 @@ class Saved:
 
     def restore(self, recipe: Recipe) -> Trained:
         """The trained model, given the recipe in this folder's config."""
+        try:
+            return self._restore(recipe)
+        except (*_DAMAGE, AttributeError, tf.errors.OpError) as error:
+            raise ModelError(f"cannot load {self.path}: {error!s:.300}") from None
+
+    def _restore(self, recipe: Recipe) -> Trained:
         learned = self.statistics["features"]
         transform = Transform({n: c.knowing(learned[n]) for n, c in recipe.features.items()})
         head = recipe.head.knowing(self.statistics["head"])

@@ -17,6 +17,7 @@ from ..feature_columns.transform import Transform
 from ..heads.head import Arrays, Head
 from ..heads.rows import usable_rows
 from ..readers.table import Table
+from .limits import check_size
 
 if TYPE_CHECKING:
     from .recipe import Recipe
@@ -34,9 +35,10 @@ class Trained(Served):
 
     @classmethod
     def untrained(
-        cls, recipe: Recipe, transform: Transform, head: Head, notes: list[str]
+        cls, recipe: Recipe, transform: Transform, head: Head, notes: list[str], copies: int = 1
     ) -> Trained:
-        """With a new network, whose weights follow from the seed."""
+        """With a new network, whose weights follow from the seed, if `copies` of them fit."""
+        check_size(recipe, transform.layout, len(head.prior), copies)
         # Keras layers draw their seeds from `random`; the caller gets its state back.
         state = random.getstate()
         random.seed(recipe.training.seed)

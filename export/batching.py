@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,11 +14,11 @@ from ..core.graphs import traced
 from ..core.lazy import Tensors, tf
 from ..heads.head import Arrays
 
-_BATCH = 4_096  # rows, or tokens
-_WORTH_COMPILING = 4  # batches of one shape in one call
+_BATCH, _TOKENS = 4_096, 2_048  # rows without sequences, and tokens with them
+_WORTH_COMPILING = 3  # batches of one shape in one call
 
-RUNGS = np.unique([[2**n, 3 * 2**n // 2] for n in range(3, 25)])
-"""The only lengths that are compiled: 8, 12, 16, 24 and so on."""
+RUNGS = np.unique([[3 * 2**n, 4 * 2**n, 5 * 2**n] for n in range(1, 23)])
+"""The only lengths that are compiled: 6, 8, 10, 12, 16, 20 and so on."""
 
 
 class Batched:
@@ -41,17 +44,20 @@ class Batched:
             }
             specs = {key: tf.TensorSpec(shapes[key], x.dtype) for key, x in arrays.items()}
             self._plain = traced(self.function, specs)
-        size, parts = len(next(iter(arrays.values()))), []
-        for rows, static in self._batches(size, lengths):
-            batch = {key: array[rows] for key, array in arrays.items()}
+        size = len(next(iter(arrays.values())))
+
+        def started(rows: Any, static: Any) -> tuple[Any, Callable[[], Tensors]]:
             if static:
-                parts.append((rows, self._statically(batch, *static)))
-                continue
-            batch |= {k: batch[k][:, : own[rows].max(initial=1)] for k, own in lengths.items()}
-            parts.append((rows, self._plain(tf.nest.map_structure(tf.constant, batch))))
-        return {
-            key: _merged(size, [(rows, out[key]) for rows, out in parts]) for key in parts[0][1]
-        }
+                return rows, self._compiled(arrays, rows, *static)
+            widths = {key: slice(own[rows].max(initial=1)) for key, own in lengths.items()}
+            batch = {k: x[rows, widths[k]] if k in widths else x[rows] for k, x in arrays.items()}
+            return rows, lambda: self._plain(tf.nest.map_structure(tf.constant, batch))
+
+        rows, calls = zip(*itertools.starmap(started, self._batches(size, lengths)), strict=True)
+        # The steps of one batch are too small to keep two cores busy.
+        with ThreadPoolExecutor(2) as pool:
+            results = list((pool.map if lengths else map)(operator.call, calls))
+        return {key: _merged(size, rows, [each[key] for each in results]) for key in results[0]}
 
     def _batches(self, size: int, lengths: Mapping[str, np.ndarray]) -> Iterator[tuple[Any, Any]]:
         """The rows of each batch, and its static size and lengths if it is to be compiled."""
@@ -64,22 +70,25 @@ class Batched:
             RUNGS[RUNGS.searchsorted(matrix[order])], axis=0, return_inverse=True
         )
         for number, shape in enumerate(shapes.tolist()):
-            rows, step = order[which == number], max(_BATCH // (max(shape) * self.copies), 1)
+            rows, step = order[which == number], max(_TOKENS // (max(shape) * self.copies), 1)
             static = step, dict(zip(lengths, shape, strict=True))
             frequent = self.jit_compile and len(rows) >= _WORTH_COMPILING * step
             for start in range(0, len(rows), step):
                 yield rows[start : start + step], static if frequent else None
 
-    def _statically(self, batch: Arrays, size: int, lengths: Mapping[str, int]) -> Tensors:
-        real = len(next(iter(batch.values())))
+    def _compiled(
+        self, arrays: Arrays, rows: np.ndarray, size: int, lengths: Mapping[str, int]
+    ) -> Callable[[], Tensors]:
         # Copies of real rows take no more steps to decode than those do.
-        batch = {key: array[np.arange(size) % real] for key, array in batch.items()}
+        batch = {key: array[np.resize(rows, size)] for key, array in arrays.items()}
         batch |= {k: _resized(batch[k], (size, n, *batch[k].shape[2:])) for k, n in lengths.items()}
         tensors = tf.nest.map_structure(tf.constant, batch)
         if (key := tuple(lengths.values())) not in self.compiled:
             function = tf.function(self.function, jit_compile=True, autograph=False)
             self.compiled[key] = function.get_concrete_function(tensors)
-        return {name: np.asarray(x)[:real] for name, x in self.compiled[key](tensors).items()}
+        return lambda: {
+            k: np.asarray(x)[: len(rows)] for k, x in self.compiled[key](tensors).items()
+        }
 
 
 def _resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -91,10 +100,10 @@ def _resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return resized
 
 
-def _merged(size: int, parts: list[tuple[Any, Any]]) -> np.ndarray:
+def _merged(size: int, rows: Sequence[Any], parts: Sequence[Any]) -> np.ndarray:
     """The batches' results in the order of the rows, padded with zeros to one shape."""
-    arrays = [np.asarray(part) for _, part in parts]
+    arrays = [np.asarray(part) for part in parts]
     merged = np.zeros((size, *np.max([a.shape for a in arrays], axis=0)[1:]), arrays[0].dtype)
-    for (rows, _), array in zip(parts, arrays, strict=True):
-        merged[rows, *map(slice, array.shape[1:])] = array
+    for own, array in zip(rows, arrays, strict=True):
+        merged[own, *map(slice, array.shape[1:])] = array
     return merged

@@ -18,7 +18,10 @@ from ..networks.quantised import in_8_bits
 _FEWEST_ZEROS = 4_096  # fewer would not pay for the graph that expands them
 
 
-class SparseWeights(tensorflow.saved_model.experimental.TrackableResource):
+class SparseWeights(
+    tensorflow.saved_model.experimental.TrackableResource,
+    tensorflow.__internal__.tracking.AutoTrackable,
+):
     """The values that are not zero and a bit for each weight, expanded once when it is loaded."""
 
     def __init__(self, weights: np.ndarray) -> None:

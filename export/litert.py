@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import io
 import json
 import re
@@ -14,8 +15,8 @@ import numpy as np
 
 from ..core.atomic import writing_file
 from ..core.errors import ModelError, listing
-from ..core.graphs import traced
-from ..core.lazy import tf
+from ..core.graphs import traced, wide_float
+from ..core.lazy import Tensor, Tensors, tf
 from ..networks.layout import Bag, Categories, Ordered
 from .made_up import ROWS
 from .served import Served
@@ -53,20 +54,24 @@ def write(served: Served, path: Path, weights: Weights, overwrite: bool) -> dict
         key: tf.TensorSpec([None, *shape], dtype, key)
         for key, (shape, dtype) in layout.inputs.items()
     }
-    function = traced(
-        lambda *tensors: served.outputs(dict(zip(specs, tensors, strict=True))), *specs.values()
-    )
+
+    def outputs(*tensors: Tensor) -> Tensors:
+        wide_float.set("float32")
+        return served.outputs(dict(zip(specs, tensors, strict=True)))
+
+    function = contextvars.copy_context().run(traced, outputs, *specs.values())
     content = _converted(function, weights, served.network)
     inputs = _made_up(served)
-    found = Interpreter(model_content=content).get_signature_runner()(**inputs)
+    try:
+        found = Interpreter(model_content=content).get_signature_runner()(**inputs)
+    except (RuntimeError, ValueError) as error:
+        raise ModelError(f"LiteRT cannot run this network: {error}") from None
     wanted = {name: x.numpy() for name, x in function(*map(tf.constant, inputs.values())).items()}
     difference = max(
         _difference(found[name], x) for name, x in wanted.items() if x.dtype.kind == "f"
     )
     if not difference <= _TOLERANCE[weights]:
-        raise ModelError(
-            f"with {weights} weights, LiteRT's outputs are off by {difference:.1%}, so nothing was written"
-        )
+        raise ModelError(f"with {weights} weights, the outputs would be off by {difference:.1%}")
     description = {
         "inputs": {
             key: {"dtype": spec.dtype.name, "shape": list(spec.shape)}
@@ -94,6 +99,7 @@ def _converted(function: Any, weights: Weights, network: Any) -> bytes:
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         matrices = [v.numpy() for v in network.trainable_variables if len(v.shape) > 1]
         is_sparse = sum(np.count_nonzero(m) for m in matrices) < 0.7 * sum(m.size for m in matrices)
+        is_sparse &= weights != "int8"  # LiteRT's default kernels refuse sparse int8 matrices
         converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY] if is_sparse else []
         if weights != "float32":
             converter.optimizations.append(tf.lite.Optimize.DEFAULT)

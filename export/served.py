@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.graphs import traced
-from ..core.lazy import Tensors, tf
+from ..core.lazy import Tensor, Tensors, tf
 from ..feature_columns.transform import Transform
 from ..heads.head import Arrays, Head
 from ..networks.layout import Bag

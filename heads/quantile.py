@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from ..core.component import Statistics
 from ..core.errors import ConfigError
+from ..core.graphs import wide_float
 from ..core.lazy import Tensor, Tensors, tf
 from ..readers.table import Table
 from .head import Arrays, Head
@@ -79,7 +80,9 @@ class Quantile(Head):
         return -tf.math.top_k(-super().calibrated(logits), len(self.quantiles)).values
 
     def outputs(self, logits: Tensor) -> Tensors:
-        values = tf.cast(logits, tf.float64) * self.statistics["unit"] + self.statistics["centre"]
+        values = (
+            tf.cast(logits, wide_float.get()) * self.statistics["unit"] + self.statistics["centre"]
+        )
         middle = int(np.abs(np.subtract(self.quantiles, 0.5)).argmin())
         return {"prediction": values[:, middle], "quantiles": values}
 

@@ -105,7 +105,7 @@ class Sequence(TokenHead):
     def learn(self, train: Table, whole: Table) -> Statistics:
         learned = super().learn(train, whole)
         cells = self.cells(train)
-        common = train.take(np.argmax(cells.codes == cells.counts().argmax())[None])
+        common = train.take(np.flatnonzero(cells.codes == cells.counts().argmax())[:1])
         return learned | {"most_common": self.knowing(learned).references(common)[0]}
 
     def encode(self, table: Table) -> np.ndarray:

@@ -25,7 +25,7 @@ def sequence_metrics(
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
-    rows = defaultdict(list)
+    rows: dict[int, list[int]] = defaultdict(list)
     for row, source in enumerate(sources.tolist()):
         rows[source].append(row)
     said = [predictions[own[0]] for own in rows.values()]
@@ -38,7 +38,7 @@ def sequence_metrics(
         ]
     )
     weights = np.array([weights[own].mean() for own in rows.values()])
-    streams = list(zip_longest(*wanted))
+    streams: Any = list(zip_longest(*wanted))
     bleu = BLEU(force=True, tokenize="char" if by_character else "13a")
     return {
         "exact_match": float(np.average(errors == 0, weights=weights)),

@@ -89,7 +89,7 @@ class CRF(Tags):
     def learn(self, train: Table, whole: Table) -> Statistics:
         head = self.knowing(learned := super().learn(train, whole))
         path = np.pad(head.encode(whole), [(0, 0), (1, 1)])
-        wrong = ~bio_transitions(["O", *head.names[1:]])[path[:, :-1], path[:, 1:]].all(axis=1)
+        wrong: Any = ~bio_transitions(["O", *head.names[1:]])[path[:, :-1], path[:, 1:]].all(axis=1)
         if self.constraints == "bio":
             whole.reject(self.label, wrong, "well-formed spans, as `constraints: bio` asks")
         is_bio = are_bio(head.names[RESERVED:]) and not wrong.any()

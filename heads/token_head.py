@@ -45,7 +45,7 @@ class TokenHead(Head):
 
     def label_column(self, **settings: Any) -> Text:
         """The column that reads the label, before it has learned."""
-        own = {"tokens": self.splitting, "max_length": self.max_length, "lowercase": False}
+        own: Any = {"tokens": self.splitting, "max_length": self.max_length, "lowercase": False}
         return LabelText(ordered=True, min_count=1, **own | {"max_size": None} | settings)
 
     @cached_property

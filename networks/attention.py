@@ -49,7 +49,7 @@ class Attention(keras.layers.Layer):
             raise ValueError(f"expected `units` to be a multiple of {heads} heads, found {units}")
         self.units, self.heads = units, heads
 
-    def build(self, queries_shape: Any, memory_shape: Any) -> None:
+    def build(self, queries_shape: Any, memory_shape: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         # For one head, the keys' matrix and the layers around can stand in for the other two.
         self.is_plain = (
             self.is_bilinear

@@ -127,7 +127,7 @@ class Embeddings(Lookup):
             if weights is None:
                 outputs.append(tf.reshape(vectors, [-1, len(self.positions) * self.width]))
             else:
-                outputs.append(tf.reduce_sum(weights[..., None] * vectors, axis=1))
+                outputs.append(tf.reduce_sum(tf.expand_dims(weights, 2) * vectors, axis=1))
         return tf.concat(outputs, axis=1)
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, ...]:

@@ -58,7 +58,8 @@ class Cell(keras.layers.Layer):
     def __init__(self, kind: Literal["lstm", "gru"], width: int, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.kind, self.units = kind, units
-        start = np.repeat([0, 1, 0, 0] if kind == "lstm" else [0, 0, 0], units)  # remember at first
+        # An LSTM starts out inclined to remember.
+        start: Any = np.repeat([0, 1, 0, 0] if kind == "lstm" else [0, 0, 0], units)
         self.inward = Projection(width, len(start), name="input")
         self.recurrent = Projection(units, len(start), 0.5, name="recurrent")
         self.bias = self.add_weight(start.shape, keras.initializers.Constant(start), name="bias")
@@ -117,7 +118,7 @@ class Cell(keras.layers.Layer):
             return tuple(tf.where(present, x, 0.0) for x in self._advance(state, gates, own))
         # A sigmoid is a shifted tanh, so one kernel serves all gates.
         if self.kind == "lstm":
-            slopes = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), self.units)
+            slopes = np.repeat([0.5, 0.5, 1, 0.5], self.units).astype(np.float32)
             write, keep, new, show = tf.split(tf.tanh((gates + own) * slopes), 4, axis=1)
             cell = 0.5 * ((1 + keep) * state[1] + (1 + write) * new)
             return 0.5 * (1 + show) * tf.tanh(cell), cell

@@ -130,7 +130,7 @@ class TransformerEncoder(keras.layers.Layer):
             for number in range(self.depth)
         ]
 
-    def call(self, inputs: Tensor, mask: Tensor | None = None, training: bool = False) -> Tensor:
+    def call(self, inputs: Tensor, mask: Tensor = None, training: bool = False) -> Tensor:
         (_, length, units), mask = shape_of(inputs), mask_or_all(inputs, mask)
         hidden = self.dropout(inputs + waves(tf.range(length), units), training=training)
         for block in self.blocks:

@@ -27,7 +27,7 @@ class Pruner:
         }
 
     def after_step(self, touched: Mapping[int, Tensor]) -> None:
-        """`touched` has the rows that the step moved, for the tables of which it moved only some."""
+        """`touched` has the rows that moved, for the tables of which only some did."""
         due, position = self.schedule.advance()
 
         def change(_: Tensor) -> list[Tensor]:

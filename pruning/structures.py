@@ -36,7 +36,7 @@ class Weights:
 
 @dataclass(frozen=True)
 class Blocks(Weights):
-    """Blocks of neighbouring inputs and outputs, by mean magnitude. Those at an edge are smaller."""
+    """Blocks of neighbouring inputs and outputs, by mean magnitude. Edge blocks are smaller."""
 
     block: tuple[int, int]
 

@@ -58,7 +58,7 @@ class RecurrentDecoder(Decoder):
             self.own = attending("self_attention")
             self.own.build((units,), (units,))
 
-    def build(self, targets_shape: Any, memory_shape: Any) -> None:
+    def build(self, targets_shape: Any, memory_shape: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         self.attention.build((self.units,), memory_shape)
 
     def prepare(self, memory: Tensor, mask: Tensor) -> Memory:

@@ -51,7 +51,7 @@ class Search:
         self,
         decoder: Any,
         memory: Tensor,
-        mask: Tensor | None = None,
+        mask: Tensor = None,
         *,
         max_length: Tensor,
         limits: Tensor | None = None,

@@ -30,7 +30,7 @@ class TransformerDecoder(Decoder):
         super().__init__(vocabulary, units, dropout, **kwargs)
         self.depth, self.heads, self.inner = layers, heads, expansion * units
 
-    def build(self, targets_shape: Any, memory_shape: Any) -> None:
+    def build(self, targets_shape: Any, memory_shape: Any) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         sizes = self.units, self.heads, self.inner, self.dropout.rate, memory_shape[-1]
         self.blocks = [Block(*sizes, name=f"block_{number + 1}") for number in range(self.depth)]
 

@@ -55,9 +55,15 @@ SEQUENCES = {"epochs": 5, "length_buckets": 2, "precision": "float32"}
 BODY = keras.Sequential([keras.layers.Dense(16, "relu"), keras.layers.Dropout(0.1)])
 
 
-def case(estimator, head, features=FEW, **training):
+def case(estimator, head, features=FEW, pruning=None, **training):
     training = {"epochs": 12, "batch_size": 32, "early_stopping": False, **training}
-    return {"estimator": estimator, "head": head, "features": features, "training": training}
+    return {
+        "estimator": estimator,
+        "head": head,
+        "features": features,
+        "training": training,
+        "pruning": pruning,
+    }
 
 
 def rate(name, **settings):
@@ -109,6 +115,12 @@ CASES = {
     ),
     "multiclass hinge": case(
         SMALL, {"type": "multiclass", "label": "size", "loss": "hinge"}, optimizer=rate("rmsprop")
+    ),
+    "pruned": case(
+        {**SMALL, "hidden_units": [128, 64]},
+        {"label": "size"},
+        pruning={"sparsity": 0.7, "structure": "blocks"},
+        optimizer=rate("adam"),
     ),
     "mae": case(SMALL, {"label": "spend", "loss": "mae"}, optimizer=rate("adamw")),
     "huber": case(SMALL, {"label": "spend", "loss": "huber"}, optimizer=rate("lazy_adam")),

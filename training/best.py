@@ -32,6 +32,14 @@ class Best:
             self._last_gain, self._bar = epoch, score + self.rule.min_delta
         return epoch - self._last_gain >= int(self.rule.patience)
 
+    def state(self) -> tuple[list[float], list[Any]]:
+        """The arguments for `go_on_from`."""
+        return [self.epoch, self._score, self._bar, self._last_gain], self._values
+
+    def go_on_from(self, figures: list[Any], values: list[Any]) -> None:
+        """Take up an earlier run's best."""
+        (self.epoch, self._score, self._bar, self._last_gain), self._values = figures, values
+
     def restore(self) -> None:
         """Put the best weights back."""
         for variable, value in zip(self.variables, self._values, strict=False):

@@ -29,6 +29,20 @@ class Clock:
         """The share of the run that is done."""
         return min(max(self.step / self.total_steps, self._by_time()[0]), 1.0)
 
+    @property
+    def seconds(self) -> float:
+        """How long the run has been taking steps."""
+        return time.perf_counter() - self._origin
+
+    def state(self) -> dict[str, float]:
+        """The arguments for `go_on_from`."""
+        return {"step": self.step, "seconds": self.seconds, "budget": self.deadline - self._origin}
+
+    def go_on_from(self, step: int, seconds: float, budget: float) -> None:
+        """Take up an earlier run's count. The time in between, and to start again, is free."""
+        self.step, self._origin = step, time.perf_counter() - seconds
+        self.deadline = self._origin + budget
+
     def next_call(self, start: int, stop: int) -> tuple[range, np.ndarray]:
         """Which of a chunk's remaining steps to take now, and the `pace` for `Loop.run`."""
         self._called = time.perf_counter()
@@ -48,4 +62,4 @@ class Clock:
 
     def _by_time(self) -> tuple[float, float]:
         budget = max(self.deadline - self._origin, 1e-9)
-        return (time.perf_counter() - self._origin) / budget, (self._step_seconds or 0) / budget
+        return self.seconds / budget, (self._step_seconds or 0) / budget

@@ -37,6 +37,8 @@ class Loop:
             else training.precision == "bfloat16"
         )
         self._programs: dict[str, Callable[..., Tensor]] = {}
+        self.variables: list[Any] = []
+        """All that the steps use: weights, slots, masks and counters, in a fixed order."""
 
     def compile(self, tensors: Any, rows: Any) -> None:
         """Compile for chunks of these shapes, before there is data to fill them."""
@@ -71,6 +73,10 @@ class Loop:
         shapes = str([tensor.shape for tensor in tf.nest.flatten(arguments)])
         if shapes not in self._programs:
             traced = self.function().get_concrete_function(*arguments)
+            owners = {id(variable.handle): variable for variable in traced.variables}
+            self.variables = [
+                owners[id(x)] for x in traced.captured_inputs if x.dtype == tf.resource
+            ]
             self._programs[shapes] = reusing(traced) if self.compiled else traced
         try:
             return float(self._programs[shapes](*arguments).numpy().sum())

@@ -43,9 +43,11 @@ class Muon(keras.optimizers.Adam):
 
     def apply(self, grads: Sequence[Tensor], trainable_variables: Any = None) -> None:
         # Matrices of one shape wait, and go through the products together.
-        vars(self)["_waiting"] = defaultdict(list)  # which Keras is not to track
+        by_shape = defaultdict(list)
+        self._wait = lambda shape, *entry: by_shape[shape].append(entry)  # Keras would copy a dict
         super().apply(grads, trainable_variables)
-        for (rows, columns), waiting in vars(self).pop("_waiting").items():
+        del self._wait
+        for (rows, columns), waiting in by_shape.items():
             variables, directions, rates = zip(*waiting, strict=True)
             stacks = [tf.reshape(direction, [-1, rows, columns]) for direction in directions]
             steps = tf.split(orthogonalised(tf.concat(stacks, 0)), [s.shape[0] for s in stacks])
@@ -61,4 +63,4 @@ class Muon(keras.optimizers.Adam):
         mean = self._momentums[index].value
         ahead = gradient + self.momentum * mean.assign(self.momentum * mean + gradient)
         ahead = tf.linalg.matrix_transpose(ahead) if ahead.shape[-2] > ahead.shape[-1] else ahead
-        self._waiting[tuple(ahead.shape[-2:])].append((variable, ahead, learning_rate))
+        self._wait(tuple(ahead.shape[-2:]), variable, ahead, learning_rate)

@@ -58,6 +58,8 @@ class Training(Settings):
     """`balanced` gives each class the same share of every batch. Probabilities stay the data's."""
     warm_start: PathText | None = None
     """A saved model to go on from. Its features and sizes are kept, and its vocabularies grow."""
+    checkpoint_seconds: NonNegative = 30.0
+    """How often `headwater train` saves its state, or less often if that takes long."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Decides the split, the initial weights, the order of rows and dropout."""
     jit_compile: Literal["auto"] | bool = "auto"

@@ -1,26 +1,43 @@
-"""Epochs around the loop: validation, early stopping, callbacks and the time limit."""
+"""Epochs around the loop: validation, early stopping, callbacks, checkpoints and the time limit."""
 
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import Any
 
-from ..core.errors import TrainingError
+import numpy as np
+
+from ..core.errors import Interrupted, ModelError, TrainingError
 from ..core.lazy import keras, tf
 from .batches import Feed
 from .best import Best
+from .checkpoints import Checkpoint, State
 from .clock import Clock
 from .loop import Loop
 from .progress import Show, progress_display
+from .signals import held_signals
+
+
+@dataclass
+class Place:
+    """Where a run is: its epoch, its chunk, the steps done of that, and the epoch's loss so far."""
+
+    epoch: int = 1
+    chunk: int = 0
+    done: int = 0
+    loss: float = 0.0
+    rows: int = 0
+    ending: str | None = None
+    """Why the run ended, once it has."""
 
 
 @dataclass
 class Trainer:
-    """One run. `settle` readies the network for use, `validate` scores it, and `resume` readies it
-    for more steps.
+    """One run. `settle` readies the network for use, `validate` scores it, and `unsettle` readies
+    it for more steps.
     """
 
     network: Any
@@ -28,7 +45,7 @@ class Trainer:
     feed: Feed
     epochs: int
     settle: Callable[[], None]
-    resume: Callable[[], None]
+    unsettle: Callable[[], None]
     validate: Callable[[], dict[str, float]] | None = None
     best: Best | None = None
     may_keep: Callable[[], bool] = lambda: True
@@ -36,72 +53,118 @@ class Trainer:
     deadline: float | None = None
     loss_unit: float = 1.0
     callbacks: Sequence[Any] = ()
+    checkpoint: Checkpoint | None = None
     history: list[dict[str, float]] = field(default_factory=list)
 
     def train(self, verbose: bool) -> str:
         """Train, leave the weights to keep in the network, and say why the run ended."""
-        clock = Clock(self.epochs * self.feed.steps_per_epoch, self.deadline)
-        hooks = keras.callbacks.CallbackList(
+        self.place, self.clock = (
+            Place(),
+            Clock(self.epochs * self.feed.steps_per_epoch, self.deadline),
+        )
+        if state := self.checkpoint and self.checkpoint.read():
+            self._restore(state)
+        self._hooks = keras.callbacks.CallbackList(
             list(self.callbacks),
             model=self.network,
             epochs=self.epochs,
             steps=self.feed.steps_per_epoch,
             verbose=int(verbose),
         )
-        self.network.stop_training = False
-        started, reason, logs = time.perf_counter(), "", {}
-        hooks.on_train_begin()
-        with progress_display(verbose) as show:
-            for epoch in range(1, self.epochs + 1):
-                hooks.on_epoch_begin(epoch - 1)
-                logs = {"loss": self._epoch(epoch, clock, hooks, show)}
-                if watched := bool(self.validate or self.callbacks):
-                    self.settle()
-                scores = self.validate() if self.validate else {}
-                logs |= {f"val_{name}": value for name, value in scores.items()}
-                stalled = self.best and self.may_keep() and self.best.offer(epoch, scores)
-                self.history.append(
-                    {"epoch": epoch, **logs, "seconds": time.perf_counter() - started}
-                )
-                hooks.on_epoch_end(epoch - 1, logs)
-                if watched:
-                    self.resume()
-                if reason := self._reason_to_stop(clock, bool(stalled)):
-                    break
+        self.network.stop_training, logs = False, {}
+        self._hooks.on_train_begin()
+        with (
+            progress_display(verbose) as show,
+            held_signals(bool(self.checkpoint)) as self._signals,
+        ):
+            while self.place.ending is None:
+                self._hooks.on_epoch_begin(self.place.epoch - 1)
+                self._take_steps(show)
+                logs = self._end_epoch()
+                self._keep_safe(is_due=self.place.ending is not None)
         self.settle()
         if self.best:
             self.best.restore()
-        hooks.on_train_end(logs)
-        if not all(tf.reduce_sum(v).numpy() * 0 == 0 for v in self.network.trainable_variables):
-            raise _diverged(len(self.history))
-        return reason
+        self._hooks.on_train_end(logs)
+        self._check_finite()
+        return self.place.ending
 
-    def _epoch(self, epoch: int, clock: Clock, hooks: Any, show: Show) -> float:
-        """One pass over the feed, or as much as time allows. Gives the mean loss."""
-        total, seen, first_step = 0.0, 0, clock.step
-        for chunk in self.feed.chunks(epoch):
-            rows, done = tf.constant(chunk.rows), 0
-            while done < chunk.steps:
+    def _take_steps(self, show: Show) -> None:
+        """The rest of an epoch, or as much as time allows."""
+        place, clock, hooks = self.place, self.clock, self._hooks
+        first_step = (place.epoch - 1) * self.feed.steps_per_epoch
+        for chunk in islice(self.feed.chunks(place.epoch), place.chunk, None):
+            rows = tf.constant(chunk.rows)
+            while place.done < chunk.steps:
                 hooks.on_train_batch_begin(clock.step - first_step)
-                steps, pace = clock.next_call(done, chunk.steps)
-                total += self.loop.run(chunk.tensors, rows, steps, pace) * self.loss_unit
+                steps, pace = clock.next_call(place.done, chunk.steps)
+                place.loss += self.loop.run(chunk.tensors, rows, steps, pace) * self.loss_unit
                 clock.advance(len(steps))
-                if not math.isfinite(total):
-                    raise _diverged(epoch)
-                seen += int((chunk.rows[done : steps.stop] >= 0).sum())
-                done = steps.stop
-                hooks.on_train_batch_end(clock.step - first_step - 1, {"loss": total / seen})
-                show(clock.progress, self.history[-1] if self.history else {"loss": total / seen})
-                if self._reason_to_stop(clock):
-                    return total / seen
-        return total / seen
+                if not math.isfinite(place.loss):
+                    raise _diverged(place.epoch)
+                place.rows += int((chunk.rows[place.done : steps.stop] >= 0).sum())
+                place.done, logs = steps.stop, {"loss": place.loss / place.rows}
+                hooks.on_train_batch_end(clock.step - first_step - 1, logs)
+                show(clock.progress, self.history[-1] if self.history else logs)
+                if self._reason_to_stop():
+                    return
+                self._keep_safe()
+            place.chunk, place.done = place.chunk + 1, 0
 
-    def _reason_to_stop(self, clock: Clock, stalled: bool = False) -> str:
+    def _end_epoch(self) -> dict[str, float]:
+        epoch, logs = self.place.epoch, {"loss": self.place.loss / self.place.rows}
+        if watched := bool(self.validate or self.callbacks):
+            self.settle()
+        scores = self.validate() if self.validate else {}
+        logs |= {f"val_{name}": value for name, value in scores.items()}
+        stalled = self.best and self.may_keep() and self.best.offer(epoch, scores)
+        self.history.append({"epoch": epoch, **logs, "seconds": self.clock.seconds})
+        self._hooks.on_epoch_end(epoch - 1, logs)
+        if watched:
+            self.unsettle()
+        reason = self._reason_to_stop() or ("validation stopped improving" if stalled else "")
+        is_over = reason or epoch == self.epochs
+        self.place = Place(epoch, ending=reason) if is_over else Place(epoch + 1)
+        return logs
+
+    def _reason_to_stop(self) -> str:
         if self.network.stop_training:
             return "a callback stopped it"
-        if clock.out_of_time:
-            return "time ran out"
-        return "validation stopped improving" if stalled else ""
+        return "time ran out" if self.clock.out_of_time else ""
+
+    def _keep_safe(self, is_due: bool = False) -> None:
+        """Write a checkpoint if it is time for one, and stop if a signal has asked for that."""
+        signals = list(self._signals)
+        if self.checkpoint and (is_due or signals or self.checkpoint.is_due):
+            self._check_finite()
+            figures = {
+                "place": asdict(self.place),
+                "clock": self.clock.state(),
+                "history": self.history,
+            }
+            figures["best"], best = self.best.state() if self.best else ({}, [])
+            self.checkpoint.write(State(figures, [v.numpy() for v in self.loop.variables], best))
+        if signals:
+            raise Interrupted(
+                f"stopped at step {self.clock.step:,}, and saved; pass --resume to go on",
+                signals[0],
+            )
+
+    def _restore(self, state: State) -> None:
+        variables, figures = self.loop.variables, state.figures
+        if [np.shape(array) for array in state.variables] != [tuple(v.shape) for v in variables]:
+            raise ModelError("the checkpoint does not fit this run; pass --overwrite to start anew")
+        for variable, array in zip(variables, state.variables, strict=True):
+            variable.assign(array)
+        self.place, self.history[:] = Place(**figures["place"]), figures["history"]
+        self.clock.go_on_from(**figures["clock"])
+        if self.best:
+            self.best.go_on_from(figures["best"], state.best)
+        self.loop.notes.add(f"Resumed at step {self.clock.step:,}, in epoch {self.place.epoch:,}")
+
+    def _check_finite(self) -> None:
+        if not all(tf.reduce_sum(v).numpy() * 0 == 0 for v in self.network.trainable_variables):
+            raise _diverged(self.place.epoch)
 
 
 def _diverged(epoch: int) -> TrainingError:

@@ -1,0 +1,160 @@
+"""The folder in which a run keeps its checkpoints, and what may be resumed from it."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pyarrow as pa
+
+from ..core.atomic import writing_file
+from ..core.errors import ModelError, listing, quote
+from ..training.checkpoints import Checkpoint
+from .preparation import Plan
+
+_RUN, _LOCK, _STAGES = "run.json", "lock", ("training.npz", "refit.npz")
+
+
+@dataclass
+class Workspace:
+    """It is there only while a run is going on, or has left something to resume."""
+
+    path: Path
+    resume: bool
+    overwrite: bool
+    """Whether the user allowed this run, when it began or now, to replace what is there."""
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, path: Path, resume: bool, overwrite: bool) -> Iterator[Workspace]:
+        """Lock the folder. It is removed when the block succeeds."""
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            if foreign := [e.name for e in path.iterdir() if not _is_own(e.name)]:
+                raise ModelError(
+                    f"{path} is for checkpoints, and holds {listing(foreign)}; move that away"
+                )
+            lock = filelock.FileLock(path / _LOCK).acquire(timeout=0)
+        except filelock.Timeout:
+            raise ModelError(
+                f"another run is writing {path}; wait for it, or choose another path"
+            ) from None
+        except OSError as error:
+            raise ModelError(f"cannot write {path}: {error.strerror or error}") from None
+        workspace = cls(path, resume, overwrite)
+        with lock:
+            try:
+                if workspace.has_progress and not (resume or overwrite):
+                    raise ModelError(
+                        f"{path} holds an unfinished run; pass --resume to go on with it, or "
+                        "--overwrite to start anew (resume=True or overwrite=True in Python)"
+                    )
+                workspace.overwrite |= resume and workspace._earlier().get("overwrite") is True
+                yield workspace
+                workspace._clear()
+            finally:
+                if not workspace.has_progress:
+                    shutil.rmtree(path, ignore_errors=True)
+
+    @property
+    def has_progress(self) -> bool:
+        """Whether there is a checkpoint."""
+        return any((self.path / name).exists() for name in _STAGES)
+
+    def begin(self, plan: Plan) -> None:
+        """Refuse to resume another run, and record this one."""
+        run = identity(plan)
+        if self.resume and self.has_progress:
+            if differences := _differences(self._earlier(), run):
+                raise ModelError(
+                    f"cannot resume {self.path}: {differences}; pass --overwrite to start anew"
+                )
+            return
+        if self.resume:
+            plan.notes.add(
+                "There is no checkpoint to resume, so training starts from the beginning"
+            )
+        self._clear()
+        with writing_file(self.path / _RUN) as draft:
+            draft.write_text(json.dumps(run | {"overwrite": self.overwrite}))
+
+    def checkpoint(self, plan: Plan, is_refit: bool) -> Checkpoint:
+        """That of the first training, or of the refit."""
+        return Checkpoint(self.path / _STAGES[is_refit], plan.recipe.training.checkpoint_seconds)
+
+    def _earlier(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.path / _RUN).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _clear(self) -> None:
+        for name in reversed(_STAGES):
+            (self.path / name).unlink(missing_ok=True)
+
+
+def identity(plan: Plan) -> dict[str, Any]:
+    """What decides a run's result: its resolved settings, and a digest of each column it reads."""
+    config = plan.recipe.to_config()
+    del config["data"], config["training"]["checkpoint_seconds"]
+    tables = {"training": plan.whole, "validation": None if plan.holds_out else plan.validation}
+    data = {
+        part: {"rows": len(table)}
+        | {
+            quote(name): _digest(table.array(name))
+            for name in plan.columns
+            if table.positions.like(name)
+        }
+        for part, table in tables.items()
+        if table is not None
+    }
+    return {"data": data, "config": dict(_leaves(config, ""))}
+
+
+def digest_of(plan: Plan) -> str:
+    """`identity`, in a form that says nothing about the data."""
+    return hashlib.sha256(json.dumps(identity(plan)).encode()).hexdigest()
+
+
+def _is_own(name: str) -> bool:
+    return name in (_RUN, _LOCK, *_STAGES, ".DS_Store") or name.endswith(".partial")
+
+
+def _digest(array: pa.Array) -> str:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    return hashlib.sha256(pa.record_batch([array], ["values"]).serialize()).hexdigest()
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(value, Mapping):
+        yield path, value
+        return
+    for key, item in value.items():
+        yield from _leaves(item, f"{path}.{key}" if path else key)
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """The data comes first, because it decides each `auto` of the config."""
+    if not {"data", "config"} <= old.keys():
+        return f"its {_RUN} is missing or damaged"
+    for part in ("training", "validation"):
+        before, now = (run["data"].get(part, {"rows": 0}) for run in (old, new))
+        if before["rows"] != now["rows"]:
+            return f"the {part} data had {before['rows']:,} rows, and has {now['rows']:,}"
+        if changed := [name for name in before if now.get(name, before[name]) != before[name]]:
+            return f"the {part} data differs in {', '.join(changed[:12])}"
+    before, now = old["config"], new["config"]
+    changed = [key for key in before | now if before.get(key) != now.get(key)]
+    if not changed and list(before) != list(now):
+        return "the features are in another order"
+    return "; ".join(
+        f"{k} was {quote(before.get(k))}, and is {quote(now.get(k))}" for k in changed[:6]
+    )
