@@ -47,6 +47,11 @@ def input_width(units: int, vocabulary: int) -> int:
     return min(units, 2 ** max(round(math.log2(vocabulary) / 2) + 2, 5))
 
 
+def is_roomy(embeddings: Tensor) -> bool:
+    """Whether dropout suits them. From a narrow one, it would take what tells tokens apart."""
+    return embeddings.shape[-1] > 64
+
+
 def time_first(sequence: Tensor) -> Tensor:
     """Exchange the first two axes of three."""
     return tf.transpose(sequence, [1, 0, 2])
@@ -159,7 +164,7 @@ class RecurrentEncoder(keras.layers.Layer):
     def call(self, inputs: Tensor, mask: Tensor | None = None, training: bool = False) -> Tensor:
         hidden, mask = time_first(inputs), time_first(mask_or_all(inputs, mask)[..., None])
         for first in range(0, len(self.cells), self.directions):
-            hidden = self.dropout(hidden, training=training)
+            hidden = self.dropout(hidden, training=training and (first > 0 or is_roomy(hidden)))
             outputs = [self.cells[first].over(hidden, mask, False, training)]
             if self.directions == 2:
                 outputs.append(self.cells[first + 1].over(hidden, mask, True, training))

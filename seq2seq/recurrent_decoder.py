@@ -10,7 +10,7 @@ from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
 from ..networks.attention import Attention, BahdanauAttention, LuongAttention, Memory
 from ..networks.projection import Projection
-from ..networks.recurrent import Cell, State, input_width, scan, time_first
+from ..networks.recurrent import Cell, State, input_width, is_roomy, scan, time_first
 from .decoder import Decoder
 
 
@@ -76,7 +76,8 @@ class RecurrentDecoder(Decoder):
 
     def over(self, previous: Tensor, prepared: Memory, training: bool) -> Tensor:
         rows, steps = shape_of(previous)
-        hidden = self.dropout(self.embed(tf.transpose(previous)), training=training)
+        hidden = self.embed(tf.transpose(previous))
+        hidden = self.dropout(hidden, training=training and is_roomy(hidden))
         times = tf.range(steps)
         if self.input_feeding:
 
