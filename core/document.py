@@ -16,10 +16,12 @@ import yaml
 from .errors import ConfigError, KeyPath, quote
 
 COMMAND_LINE = "--set"
+MAX_BYTES = 16 << 20
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 32
 
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_BACKSLASHES = "put a path with backslashes in single quotes"
 
 
 @dataclass
@@ -35,9 +37,13 @@ class Document:
         """Parse a YAML file. Nothing in it is ever run."""
         document = cls(name=str(path))
         try:
-            root = _compose(path.read_bytes(), str(path))
+            with path.open("rb") as stream:
+                source = stream.read(MAX_BYTES + 1)
         except OSError as error:
             raise ConfigError(f"cannot read the config: {error.strerror}", (), str(path)) from None
+        if len(source) > MAX_BYTES:
+            raise ConfigError(f"a config holds at most {MAX_BYTES >> 20} MiB", (), str(path))
+        root = _compose(source, str(path))
         if not isinstance(root, yaml.MappingNode):
             raise ConfigError("expected keys such as `data:` and `head:`", (), str(path))
         document.values = document._convert(root, (), None)
@@ -74,10 +80,17 @@ class Document:
             path = path[:-1]
         return self.places.get(path, self.name)
 
+    def path(self, key: KeyPath, text: str, folder: Path) -> Path:
+        """The path written at `key`, which starts at `folder` unless it was given with `--set`."""
+        place = self.place(key)
+        if any(character < " " for character in text):
+            # Between double quotes, the `\t` of `data\train.csv` is a tab.
+            problem = f"found {quote(text)}; {_BACKSLASHES}"
+            raise ConfigError(f"expected a path without control characters, {problem}", key, place)
+        start = Path() if place == COMMAND_LINE else folder
+        return (start / Path(text.replace("\\", "/")).expanduser()).absolute()
+
     def _convert(self, node: Any, path: KeyPath, place: str | None) -> Any:
-        if len(self.places) > MAX_VALUES or len(path) > MAX_DEPTH:
-            limits = f"{MAX_VALUES:,} values and {MAX_DEPTH} levels, with aliases expanded"
-            raise ConfigError(f"a config holds at most {limits}", (), self.name)
         if node.tag not in (*yaml.SafeLoader.yaml_constructors, "tag:yaml.org,2002:value"):
             raise ConfigError(f"tags are not supported, found {node.tag}", path, self.place(path))
         if isinstance(node, yaml.ScalarNode):
@@ -115,14 +128,22 @@ class Document:
 def dump(values: Mapping[str, Any], one_per_line: bool = False) -> str:
     """YAML that `Document.read` gives back unchanged."""
     flow = False if one_per_line else None
-    return yaml.safe_dump(
-        dict(values), sort_keys=False, default_flow_style=flow, allow_unicode=True, width=100
-    )
+    style = {"default_flow_style": flow, "allow_unicode": True, "width": 100}
+    return yaml.dump(dict(values), Dumper=_Dumper, sort_keys=False, **style)
+
+
+class _Dumper(yaml.SafeDumper):
+    def choose_scalar_style(self) -> Any:
+        # Unescaped, U+0085 reads back as a space, and a no-break space as a typing mistake.
+        text = getattr(self.event, "value", "")
+        return '"' if "\x85" in text or ":\u00a0" in text else super().choose_scalar_style()
 
 
 def _compose(source: bytes | str, name: str) -> Any:
     try:
-        return yaml.compose(source, yaml.SafeLoader)
+        root = yaml.compose(source, yaml.SafeLoader)
+        _measure(root, {}, name)
+        return root
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = ""
@@ -131,13 +152,29 @@ def _compose(source: bytes | str, name: str) -> Any:
         elif "block scalar" in str(error.context):
             hint = "; put a value that starts with > or | in quotes"
         elif "double-quoted" in str(error.context):
-            hint = "; put a path with backslashes in single quotes"
+            hint = f"; {_BACKSLASHES}"
         raise ConfigError(f"not valid YAML: {error.problem}{hint}", (), name + line) from None
     except yaml.YAMLError as error:
         problem = str(error).splitlines()[0]
         raise ConfigError(f"not UTF-8 text: {problem}", (), name) from None
     except RecursionError:
         raise ConfigError(f"a config holds at most {MAX_DEPTH} levels", (), name) from None
+
+
+def _measure(node: Any, seen: dict[int, tuple[int, int, int]], name: str) -> tuple[int, int, int]:
+    """The values, characters and levels that a node expands to, without expanding its aliases."""
+    if not isinstance(node, yaml.CollectionNode):
+        return 1, len(node.value) if node else 0, 0
+    if id(node) not in seen:
+        is_list = isinstance(node, yaml.SequenceNode)
+        children = node.value if is_list else [part for pair in node.value for part in pair]
+        sizes = [(1, 0, 0), *(_measure(child, seen, name) for child in children)]
+        values, characters, levels = zip(*sizes, strict=True)
+        size = seen[id(node)] = sum(values), sum(characters), max(levels) + 1
+        if size[0] > MAX_VALUES or size[1] > MAX_BYTES or size[2] > MAX_DEPTH:
+            limits = f"{MAX_VALUES:,} values, {MAX_BYTES >> 20} MiB and {MAX_DEPTH} levels"
+            raise ConfigError(f"a config holds at most {limits}, with aliases expanded", (), name)
+    return seen[id(node)]
 
 
 def _next_key(parent: Any, dotted: str, path: KeyPath) -> tuple[Any, str]:
