@@ -29,15 +29,17 @@ def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | No
     strings = table.strings(name)
     cells, counts = strings.distinct.filter(present), strings.counts()[present]
 
-    def share(pattern: str) -> float:
-        return counts[matches(cells, pattern)].sum() / counts.sum()
+    def share(pattern: str, among: pa.Array = cells) -> float:
+        return counts[matches(among, pattern)].sum() / counts.sum()
 
-    if share(calendar.pattern("ymd")) >= _MOSTLY:
+    dates = cells
+    for spelling, replacement in calendar.RESPELLINGS:
+        dates = pc.replace_substring_regex(dates, spelling, replacement)
+    if share(calendar.pattern("ymd"), dates) >= _MOSTLY:
         return Date()
-    if (
-        share(calendar.pattern("dmy").replace(r"[-/.](\d{4}|\d\d)", r"(?:[-/.]\d{4}|[-/]\d\d)"))
-        >= _MOSTLY
-    ):
+    # `1.2.10` is more often a version than a date.
+    either = calendar.pattern("dmy").replace(r"[-/.](\d{4}|\d\d)", r"(?:[-/.]\d{4}|[-/]\d\d)")
+    if share(either, dates) >= _MOSTLY:
         return _ordered_date(table, name, cells)
     if share(_NUMBERS) >= _MOSTLY and share(r"(?s:.*[\[(.].*|(\d+\D+){8,}\d+)") >= _MOSTLY:
         lengths = pc.count_substring_regex(cells, _ELEMENT).to_numpy()
@@ -58,7 +60,7 @@ def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | No
 def evident_order(dates: pa.Array) -> Literal["dmy", "mdy"] | None:
     """Whether the day or the month comes first, if a number above 12 shows it."""
     above_12 = r"(?:1[3-9]|[23]\d)"
-    day_first = matches(dates, rf"{above_12}[-/.].*").any()
+    day_first = matches(dates, rf"{above_12}[-/.]\d.*").any()
     month_first = matches(dates, rf"\d\d?[-/.]{above_12}[-/.].*").any()
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 

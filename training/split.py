@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ from pydantic import model_validator
 
 from ..core.errors import ConfigError, DataError, quote
 from ..core.settings import Settings, Text
+from ..feature_columns import calendar
+from ..feature_columns.canonical import canonical_distinct
+from ..feature_columns.date import Date
 from ..feature_columns.text_inference import evident_order
 from ..heads.classes import class_key
-from ..readers.cells import holds_numbers, parse_numbers
+from ..readers.cells import holds_numbers, matches, parse_numbers
 from ..readers.table import Table
 
 
@@ -22,6 +25,8 @@ class Split(Settings):
 
     time: Text | None = None
     """Hold out the latest rows by this column of numbers or dates. Ties stay together."""
+    order: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first in `time`, where no number above 12 shows it."""
     group: Text | None = None
     """Hold out whole groups of rows that share this column's value."""
 
@@ -45,7 +50,7 @@ class Split(Settings):
     def ranks(self, table: Table, rng: np.random.Generator) -> np.ndarray:
         """A rank for each row's time, in order, or for its group, at random."""
         if self.time is not None:
-            return np.unique(_times(table, self.time), return_inverse=True)[1]
+            return np.unique(_times(table, self.time, self.order), return_inverse=True)[1]
         groups = _groups(table, str(self.group))
         return rng.permutation(groups.max() + 1)[groups]
 
@@ -102,7 +107,7 @@ def _groups(table: Table, name: str) -> np.ndarray:
     return pd.factorize(pd.factorize(keys)[0][strings.codes])[0]
 
 
-def _times(table: Table, name: str) -> np.ndarray:
+def _times(table: Table, name: str, order: Literal["dmy", "mdy"] | None) -> np.ndarray:
     array = table.array(name)
     if pa.types.is_dictionary(array.type) and array.type.ordered:
         times = array.indices.to_pandas()
@@ -111,13 +116,27 @@ def _times(table: Table, name: str) -> np.ndarray:
     else:
         strings = table.strings(name)
         if parse_numbers(strings.distinct)[1].any():
-            words = strings.distinct.to_pandas().str.strip()
-            spelling: dict[str, Any] = {"format": "ISO8601"}
-            if order := evident_order(strings.distinct):
-                spelling = {"format": "mixed", "dayfirst": order == "dmy"}
-            times = pd.to_datetime(words, errors="coerce", utc=True, **spelling)
-            times = times.iloc[strings.codes]
+            times = _dates(table, name, order).iloc[strings.codes]
         else:
             times = pd.Series(table.numbers(name))
     table.reject(name, times.isna().to_numpy(), "a number or a date such as 2026-01-31")
     return times.rank(method="dense").to_numpy()
+
+
+def _dates(table: Table, name: str, order: Literal["dmy", "mdy"] | None) -> pd.Series:
+    """Each distinct cell as a moment, or as missing where it is none."""
+    strings = table.strings(name)
+    words = strings.distinct.to_pandas().str.strip()
+    # ISO 8601 has forms that a date feature lacks, such as `2026-01`, and needs no TensorFlow.
+    times = pd.to_datetime(words, errors="coerce", utc=True, format="ISO8601")
+    if times.notna().all():
+        return times
+    if not (order := order or evident_order(strings.distinct)):
+        in_doubt = matches(strings.distinct, calendar.pattern("dmy"))[strings.codes]
+        setting = "set `training.split.order: dmy` or `mdy`"
+        table.reject(
+            name, in_doubt, f"dates that show whether day or month is first (or {setting})"
+        )
+    seconds = pd.Series(np.asarray(Date(order=order or "ymd").seconds(canonical_distinct(strings))))
+    iso = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return seconds.where(np.isfinite(seconds), iso)
