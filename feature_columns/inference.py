@@ -61,7 +61,9 @@ def infer_column(table: Table, name: str) -> Column | LeftOut:
     numbers = present & ~is_text
     mostly_numbers = counts[numbers].sum() >= 0.9 * counts[present].sum()
     amounts = matches(strings.distinct, _AMOUNT) & is_text
-    if counts[amounts].sum() >= 0.5 * counts[present].sum() and amounts.sum() > _ENOUGH_ROWS:
+    # A few amounts that recur, such as pack sizes, are categories.
+    are_varied = amounts.sum() > np.clip(len(table) / 2, 5, _ENOUGH_ROWS)
+    if counts[amounts].sum() >= 0.5 * counts[present].sum() and are_varied:
         advice = f"a number without a sign or unit (or declare `{name}: categorical`)"
         table.reject(name, amounts[strings.codes], advice)
     if mostly_numbers and numbers.sum() >= 5 * (present & is_text).sum():

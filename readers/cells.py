@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .notation import AMBIGUOUS, FORMATTED, decimal_marks, parse_formatted, pc
+from .notation import AMBIGUOUS, FORMATTED, Mark, column_mark, decimal_marks, parse_formatted, pc
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 MISSING_NUMBER = r"(?i:|na|n/a|#n/a|<na>|nan|null|none|\?)"
@@ -74,7 +74,9 @@ def holds_numbers(array: pa.Array) -> bool:
     return any(test(array.type) for test in tests)
 
 
-def parse_numbers(text: pa.Array, decimal_mark: str = "") -> tuple[np.ndarray, np.ndarray]:
+def parse_numbers(
+    text: pa.Array, decimal_mark: Mark = Mark.UNKNOWN
+) -> tuple[np.ndarray, np.ndarray]:
     """Each string as a float64, NaN where missing, and which strings are not numbers at all.
 
     `decimal_mark` is the file's, for a column that does not show its own. The strings that
@@ -82,6 +84,8 @@ def parse_numbers(text: pa.Array, decimal_mark: str = "") -> tuple[np.ndarray, n
     """
     trimmed = pc.utf8_trim_whitespace(text)
     is_number = matches(trimmed, NUMBER)
+    if decimal_mark is Mark.SET_COMMA:
+        is_number = is_number & ~matches(trimmed, AMBIGUOUS)
     values, is_word = np.full(len(text), np.nan), ~is_number
     values[is_number] = trimmed.filter(is_number).cast(pa.float64()).to_numpy()
     if is_number.all():
@@ -90,30 +94,31 @@ def parse_numbers(text: pa.Array, decimal_mark: str = "") -> tuple[np.ndarray, n
     is_boolean, is_formatted = matches(rest, BOOLEAN), matches(rest, FORMATTED)
     values[rows[is_boolean]] = matches(rest.filter(is_boolean), "(?i:true)")
     if is_formatted.any():
-        marks = decimal_marks(trimmed) or {decimal_mark}
-        values[rows[is_formatted]] = parse_formatted(rest.filter(is_formatted), marks == {","})
+        mark = column_mark(trimmed, decimal_mark)
+        values[rows[is_formatted]] = parse_formatted(rest.filter(is_formatted), mark)
     is_word[rows] = ~(is_boolean | is_formatted | matches(rest, MISSING_NUMBER))
     return values, is_word
 
 
-def ambiguous_numbers(text: pa.Array, decimal_mark: str = "") -> np.ndarray:
+def ambiguous_numbers(text: pa.Array, decimal_mark: Mark = Mark.UNKNOWN) -> np.ndarray:
     """Which strings are `1,234` with no sign of the decimal mark, or `1.234` among commas."""
-    if decimal_mark != "," and not pc.any(pc.match_substring_regex(text, r",|\.\d{3}\.")).as_py():
+    is_plain = decimal_mark in (Mark.UNKNOWN, Mark.POINT)
+    if is_plain and not pc.any(pc.match_substring_regex(text, r",|\.\d{3}\.")).as_py():
         return np.zeros(len(text), bool)
     trimmed = pc.utf8_trim_whitespace(text)
-    marks = decimal_marks(trimmed) or set(decimal_mark)
-    in_doubt = np.where(matches(trimmed, ".*,.*"), len(marks) != 1, "," in marks)
-    return in_doubt & matches(trimmed, AMBIGUOUS)
+    mark = column_mark(trimmed, decimal_mark)
+    in_doubt = np.where(matches(trimmed, ".*,.*"), mark is Mark.UNKNOWN, mark is Mark.COMMA)
+    return (in_doubt | (mark is Mark.DISPUTED)) & matches(trimmed, AMBIGUOUS)
 
 
-def common_decimal_mark(table: pa.Table) -> str:
-    """The decimal mark on which the first rows of a text table agree, if it could matter."""
+def shown_marks(table: pa.Table, expected: str | None) -> set[str]:
+    """The decimal marks that the first rows of a text table prove, if it could matter."""
     samples = [column[:_SAMPLE_ROWS].combine_chunks() for column in table.columns]
-    if not matches(pa.concat_arrays(samples), r"\S?\d[^a-zA-Z]*(,|\.\d{3}\.)\d+\S?").any():
-        return ""
+    telling = r"\S?\d[^a-zA-Z]*(,|\.\d{3}\.)\d+\S?"
+    if expected != "," and not matches(pa.concat_arrays(samples), telling).any():
+        return set()
     numeric = [sample for sample in samples if not parse_numbers(sample)[1].any()]
-    marks = set().union(*map(decimal_marks, numeric))
-    return marks.pop() if len(marks) == 1 else ""
+    return set().union(*map(decimal_marks, numeric))
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -123,6 +128,9 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _spell(values: pa.Array) -> pa.Array:
+    if pa.types.is_duration(values.type):
+        # Arrow would spell a bare count, in whatever unit the column happens to have.
+        values = pa.array([None if v is None else str(pd.Timedelta(v)) for v in values.to_pylist()])
     text = values.cast(pa.large_string())
     if pa.types.is_floating(values.type):
         # Arrow spells large whole floats with an exponent, and NaN as a word.

@@ -13,21 +13,26 @@ from typing import Any
 import pyarrow as pa
 
 from ..core.errors import DataError, listing
+from .limits import check_unpacked
 
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
+_PIECE_BYTES = 16 << 20
 
 
 def read_bytes(path: Path) -> bytes:
     """The whole content. A ZIP archive must hold one file."""
     suffix = path.suffix.lower()
+    if suffix not in COMPRESSED:
+        return path.read_bytes()
+    pieces, size = [], 0
     try:
-        if suffix == ".zip":
-            return _only_member(path)
-        if suffix == ".xz":
-            return lzma.decompress(path.read_bytes())
-        with pa.input_stream(path, _ARROW_CODECS.get(suffix)) as stream:
-            return stream.read()
+        with _unpacking(path, suffix) as stream:
+            # In pieces, since only some formats state their size, and none has to be truthful.
+            while piece := stream.read(_PIECE_BYTES):
+                check_unpacked(size := size + len(piece), path)
+                pieces.append(piece)
+        return b"".join(pieces)
     # `zipfile` raises RuntimeError for a password or an unknown method.
     except (lzma.LZMAError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DataError(f"{path}: cannot unpack the file: {error}") from None
@@ -51,10 +56,14 @@ def writing_bytes(path: Path) -> Iterator[Any]:
             yield stream
 
 
-def _only_member(path: Path) -> bytes:
+def _unpacking(path: Path, suffix: str) -> Any:
+    if suffix in _ARROW_CODECS:
+        return pa.input_stream(path, _ARROW_CODECS[suffix])
+    if suffix == ".xz":
+        return lzma.open(path)
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not (n.endswith("/") or "__MACOSX/" in n)]
         if len(names) != 1:
             found = listing(names) or "none"
             raise DataError(f"{path}: expected one file in the archive, found {found}")
-        return archive.read(names[0])
+        return archive.open(names[0])  # keeps the file open until it is closed itself

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +13,29 @@ import pyarrow.parquet
 
 from ..core.atomic import writing_file
 from ..core.errors import DataError
-from .cells import common_decimal_mark
+from .cells import shown_marks
 from .compression import COMPRESSED, read_bytes, writing_bytes
 from .delimited import read_delimited
+from .format import FileFormat
 from .json_lines import json_lines, read_json_lines
+from .limits import check_memory, check_width
+from .notation import Mark, file_mark
 from .table import Table
+from .workbook import read_workbook
 
 Data = pd.DataFrame | str | os.PathLike[str] | Table
 
 _PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _BATCH_ROWS = 100_000
+_NO_SETTINGS = FileFormat()
 
 
-def read(data: Data) -> Table:
-    """A table from a DataFrame or a file. A file of no other known kind is delimited text."""
+def read(data: Data, format: FileFormat = _NO_SETTINGS, optional: Collection[str] = ()) -> Table:
+    """A table from a DataFrame or a file. A file of no other known kind is delimited text.
+
+    `optional` names those of `format.columns` that a file without a header may lack.
+    """
     if isinstance(data, Table):
         return data
     if isinstance(data, pd.DataFrame):
@@ -41,22 +50,31 @@ def read(data: Data) -> Table:
             table = _read_parquet(path)
             return Table(_frame(table, np.arange(1, len(table) + 1), "row"), str(path))
         if _format(path) in _JSON_LINES:
-            return Table(_frame(*read_json_lines(path), "line"), str(path))
-        table, lines = read_delimited(path)
-        mark = common_decimal_mark(table)
+            return Table(_frame(*read_json_lines(path, format.encoding), "line"), str(path))
+        if _format(path) in _WORKBOOKS:
+            table, rows, origin = read_workbook(path, format, optional)
+            # Number cells are spelled with points, whatever the sheet shows.
+            mark = Mark.POINT if format.decimal_mark == "." else Mark.UNKNOWN
+            return Table(_frame(table, rows, "row"), origin.name, typed=False, decimal_mark=mark)
+        table, lines, separator = read_delimited(path, format, optional)
+        mark = file_mark(shown_marks(table, format.decimal_mark), separator, format)
         return Table(_frame(table, lines, "line"), str(path), typed=False, decimal_mark=mark)
     except (OSError, OverflowError, pa.ArrowException) as error:
         raise DataError(f"{path}: cannot read the file: {error}") from None
 
 
 def write(frame: pd.DataFrame, path: Path) -> None:
-    """Write Parquet, JSON Lines, TSV or CSV, compressed or not, as the name says."""
+    """Write Parquet, JSON Lines, a workbook, TSV or CSV, compressed or not, as the name says."""
     form = _format(path)
-    if form in _WORKBOOKS:
-        raise DataError(f"{path}: cannot write a workbook; write a .csv file, which Excel opens")
+    if form in _WORKBOOKS and form != ".xlsx":
+        raise DataError(f"{path}: cannot write this kind of workbook; write an .xlsx file")
     with writing_file(path) as draft, writing_bytes(draft) as stream:
         if form in _PARQUET:
             pyarrow.parquet.write_table(pa.Table.from_pandas(frame, preserve_index=False), stream)
+        elif form == ".xlsx":
+            from .workbook_writing import workbook_bytes  # slow to import, and rarely needed
+
+            stream.write(workbook_bytes(frame, path))
         elif form in _JSON_LINES:
             stream.writelines(json_lines(pa.Table.from_pandas(frame, preserve_index=False)))
         else:
@@ -73,9 +91,19 @@ def _format(path: Path) -> str:
 def _read_parquet(path: Path) -> pa.Table:
     packed = path.suffix.lower() in COMPRESSED
     with pyarrow.parquet.ParquetFile(pa.BufferReader(read_bytes(path)) if packed else path) as file:
+        check_width(len(file.schema_arrow), path)
+        check_memory(_least_bytes(file), path)
         table = file.read()
     # An unnamed pandas index is not data.
     return table.drop_columns([n for n in table.column_names if n.startswith("__index_level_")])
+
+
+def _least_bytes(file: pyarrow.parquet.ParquetFile) -> int:
+    """What the table takes in memory, at least. A run of equal values takes no room in the file."""
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    types = filter(pa.types.is_primitive, file.schema_arrow.types)
+    row_bits = 64 + sum(kind.bit_width for kind in types if not pa.types.is_null(kind))
+    return max(sum(g.total_byte_size for g in groups), file.metadata.num_rows * row_bits // 8)
 
 
 def _frame(table: pa.Table, places: np.ndarray, unit: str) -> pd.DataFrame:

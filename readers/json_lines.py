@@ -18,9 +18,9 @@ from .text import read_text
 _KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list"}
 
 
-def read_json_lines(path: Path) -> tuple[pa.Table, np.ndarray]:
+def read_json_lines(path: Path, encoding: str | None) -> tuple[pa.Table, np.ndarray]:
     """The table, and the line of each row."""
-    content = read_text(path)
+    content = read_text(path, encoding)
     lines = content.splitlines()
     numbers = np.flatnonzero([bool(line.strip()) for line in lines]) + 1
     with suppress(pa.ArrowInvalid):

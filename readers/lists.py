@@ -70,6 +70,7 @@ def vectors(table: Table, name: str, width: int = 0) -> np.ndarray:
         wrong = np.isinf(values)
     else:
         values, wrong = parse_numbers(items.cast(pa.large_string()).fill_null(""))
+        wrong |= pa.types.is_duration(items.type)
         wrong |= np.isinf(values)
     table.reject(name, np.isin(np.arange(len(array)), rows[wrong]), "finite numbers")
     lengths = np.diff(np.searchsorted(rows, np.arange(len(array) + 1)))

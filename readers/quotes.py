@@ -12,20 +12,31 @@ from ..core.errors import DataError, quote
 from .cells import NUMBER, pc
 from .text import line_at
 
-_ADVICE = 'to keep a quote as text, double it and put the cell in quotes: "a ""b"" c"'
+_ADVICE = (
+    'to keep a quote as text, double it and put the cell in quotes ("a ""b"" c"), '
+    "or set `data.quotes: false`"
+)
+
+
+class StrayQuoteError(DataError):
+    """A quote that is probably text."""
+
+
+class MergedRowsError(StrayQuoteError):
+    """Two such quotes, which together are valid CSV."""
 
 
 def tidy_quotes(content: bytes, separator: str, path: Path) -> bytes:
     """The content without spaces around quoted cells. Raises at a quote that ends no cell."""
     ends = rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{ends}][^{ends}]*)?)'
-    if b'"' not in content or _is_whole(content, rf"{cell}(?:[{ends}]{cell})*"):
+    if _is_whole(content, rf"{cell}(?:[{ends}]{cell})*"):
         return content
 
     def tidy(match: re.Match[bytes]) -> bytes:
         if match[1] is None:
             start = content[match.start() : match.start() + 60].splitlines()[0]
-            raise DataError(
+            raise StrayQuoteError(
                 f"{path}, line {line_at(content, match.start())}: the quote that opens "
                 f"{quote(start.decode(errors='ignore'))} does not close at the end of a cell; "
                 f"close it or, {_ADVICE}"
@@ -48,7 +59,7 @@ def refuse_merged_rows(table: pa.Table, lines: np.ndarray, separator: str, path:
         if len(rows) and all(
             _holds_rows(cell, separator, position, width, table.column(other)) for cell in cells
         ):
-            raise DataError(
+            raise MergedRowsError(
                 f"{path}, line {lines[rows[0]]}: a quote opens here and closes on a later line, "
                 f"which would merge whole rows into one cell; {_ADVICE}"
             )

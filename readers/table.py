@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,50 +16,28 @@ from .cells import (
     Strings,
     ambiguous_numbers,
     holds_numbers,
+    matches,
     parse_numbers,
     pc,
     to_arrow,
     to_strings,
 )
+from .limits import MAX_CELL_BYTES, check_width, long_cells
+from .names import Positions
+from .notation import AMBIGUOUS, Mark
 
 _UNAMBIGUOUS = (
-    "a number that reads one way only (this mark could set off thousands or decimals; "
+    "a number that reads one way only (this mark could set off thousands or decimals; set "
+    "`data.decimal_mark: ','` or `'.'`, with `data.separator` unless that is a semicolon, or "
     "save the file without thousands separators and with decimal points)"
 )
-
-
-class _Positions(dict[str, int]):
-    """Columns by name. Looking one up forgives case and outer spaces, unless two would match.
-
-    `in` stays exact: a config spelled otherwise than its data would leave the label a feature.
-    """
-
-    @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        spellings = defaultdict(list)
-        for name in self:
-            spellings[_folded(name)].append(name)
-        return spellings
-
-    def like(self, name: str) -> list[str]:
-        """The names that `name` could mean."""
-        return [name] if name in self else self._spellings.get(_folded(name), [])
-
-    def __missing__(self, name: str) -> int:
-        if len(alike := self.like(name)) != 1:
-            raise KeyError(name)
-        return self[alike[0]]
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Table:
     """A read-only view of some rows. Views of one frame share the work of converting it.
 
     `typed` is false for formats such as CSV, in which every cell is text, and spaces around it
-    mean nothing. `decimal_mark` is the one that such a file is seen to use, if any.
+    mean nothing. `decimal_mark` is what is known of the one that such a file uses.
     """
 
     def __init__(
@@ -69,12 +45,13 @@ class Table:
         frame: pd.DataFrame,
         origin: str = "the DataFrame",
         typed: bool = True,
-        decimal_mark: str = "",
+        decimal_mark: Mark = Mark.UNKNOWN,
     ) -> None:
         self.frame, self.origin, self.typed = frame, origin, typed
         self.decimal_mark = decimal_mark
+        check_width(frame.shape[1], origin)
         names = [str(name) for name in frame.columns.tolist()]
-        self.positions = _Positions(zip(names, range(len(names)), strict=True))
+        self.positions = Positions(zip(names, range(len(names)), strict=True))
         if len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
             raise DataError(f"{origin}: more than one column is named {listing(repeated)}")
@@ -144,6 +121,11 @@ class Table:
                 array = array.cast(pa.float64(), safe=False)
             values = array.to_numpy(zero_copy_only=False)
             values = values if self._rows is None else values[self._rows]
+        elif pa.types.is_duration(array.type):
+            raise DataError(
+                f"{self.origin}, column {quote(name)}: expected numbers, found durations, whose "
+                "unit a model cannot know; convert them, as with `.dt.total_seconds()`"
+            )
         else:
             strings = self.strings(name)
             distinct, is_word = parse_numbers(strings.distinct, self.decimal_mark)
@@ -162,8 +144,9 @@ class Table:
         first, others = int(wrong.argmax()), int(wrong.sum()) - 1
         found = self.array(name)[first].as_py()
         more = f" (and {others:,} more rows)" if others else ""
+        row = self._row_name(first if self._rows is None else int(self._rows[first]))
         raise DataError(
-            f"{self.origin}, {self._row_name(first)}, column {quote(name)}: expected {expected}, "
+            f"{self.origin}, {row}, column {quote(name)}: expected {expected}, "
             f"found {'nothing' if found in (None, '') else quote(found)}{more}"
         )
 
@@ -195,13 +178,18 @@ class Table:
             self.require([name])
             column: Any = self.frame[self.frame.columns[self.positions[name]]]
             array = to_arrow(column)
+            if (is_long := long_cells(array)) is not None and is_long.true_count:
+                row = self._row_name(pc.index(is_long, True).as_py())
+                raise DataError(
+                    f"{self.origin}, {row}, column {quote(name)}: "
+                    f"a cell holds at most {MAX_CELL_BYTES >> 20} MiB"
+                )
             # Trimmed here and not in the frame, from which kept columns are copied unchanged.
             trim = not self.typed and pa.types.is_large_string(array.type)
             self._arrays[name] = pc.utf8_trim_whitespace(array) if trim else array
         return self._arrays[name]
 
-    def _row_name(self, row: int) -> str:
-        position = row if self._rows is None else int(self._rows[row])
+    def _row_name(self, position: int) -> str:
         index = self.frame.index
         # Readers of files name their index "line" or "row".
         unit = index.name if index.name in ("line", "row") else "index"
@@ -210,15 +198,24 @@ class Table:
 
 def concatenate(tables: Sequence[Table], names: Iterable[str]) -> Table:
     """The named columns of several tables, one below the other. Unlike types meet as text."""
-    columns = {}
+    columns, marks = {}, {table.decimal_mark for table in tables}
+    unlike = Mark.SET_COMMA in marks and len(marks) > 1
     for name in names:
         parts = [table.array(name) for table in tables]
+        if unlike and _depends_on_mark(tables, name):
+            parts = [pa.array(table.numbers(name), from_pandas=True) for table in tables]
         if len({part.type for part in parts}) > 1:
             strings = [table.strings(name) for table in tables]
             parts = [column.distinct.take(column.codes) for column in strings]
         columns[name] = pd.arrays.ArrowExtensionArray(pa.chunked_array(parts))
     origin = " and ".join(table.origin for table in tables)
-    marks = {table.decimal_mark for table in tables} - {""}
-    return Table(
-        pd.DataFrame(columns), origin, tables[0].typed, marks.pop() if len(marks) == 1 else ""
-    )
+    marks -= {Mark.UNKNOWN}
+    mark = marks.pop() if len(marks) == 1 else Mark.UNKNOWN
+    return Table(pd.DataFrame(columns), origin, tables[0].typed, mark)
+
+
+def _depends_on_mark(tables: Sequence[Table], name: str) -> bool:
+    """Whether the column holds numbers such as `1.234`, which each file reads in its own way."""
+    texts = [table.strings(name).distinct for table in tables if not table.typed]
+    is_numeric = not any(parse_numbers(text)[1].any() for text in texts)
+    return is_numeric and any(matches(text, AMBIGUOUS).any() for text in texts)

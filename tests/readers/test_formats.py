@@ -66,12 +66,6 @@ def test_an_archive_of_several_files_is_refused(tmp_path):
         read(tmp_path / "data.zip")
 
 
-def test_a_workbook_is_not_written(tmp_path):
-    with pytest.raises(DataError, match="cannot write a workbook"):
-        write(pd.DataFrame({"a": [1]}), tmp_path / "out.xlsx")
-    assert not list(tmp_path.iterdir())
-
-
 def test_json_lines_keep_dates_long_lines_and_line_numbers(tmp_path):
     path, text = tmp_path / "data.jsonl", "x" * 3_000_000
     path.write_bytes(f'\ufeff{{"day": "2024-01-31"}}\r\n\r\n{{"text": "{text}"}}'.encode())

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from headwater.core.errors import DataError
+from headwater.feature_columns.inference import infer_column
 from headwater.readers.cells import parse_numbers
 from headwater.readers.files import read
 from headwater.readers.table import concatenate
@@ -72,3 +73,8 @@ def test_a_row_alone_reads_as_it_did_in_training_or_is_refused(table, marks):
             assert table([cell]).numbers("x").tolist() == [value]
         except DataError:
             assert cell[-4] == ","
+
+
+def test_amounts_in_a_short_file_do_not_become_categories(table):
+    with pytest.raises(DataError, match="without a sign or unit"):
+        infer_column(table([f"${n}.5" for n in range(12)]), "x")
