@@ -51,12 +51,12 @@ _overrides = click.option(
 )
 
 
-_decoding = click.option(
+_later_overrides = click.option(
     "--set",
     "overrides",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Change how a sequence is decoded, as in head.beam_width=5.",
+    help="Change how files are read or sequences decoded, as in head.beam_width=5.",
 )
 
 
@@ -122,35 +122,34 @@ def train(
 @click.argument("model", type=_PATH)
 @click.argument("data", type=_PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@_decoding
+@_later_overrides
 @_verbose
 def evaluate(model: Path, data: Path, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Score MODEL on DATA, beside the trivial baseline."""
-    from ..readers.files import read
-
-    table = read(data)
-    loaded = _load(model, overrides)
+    settings, load = _open(model, overrides)
+    table, loaded = settings.table(data), load()
     print_scores(loaded.evaluate(table), loaded.baseline(table), as_json)
 
 
 @main.command()
 @click.argument("model", type=_PATH)
 @click.argument("data", type=_PATH)
-@click.option("-o", "--output", type=_PATH, help="A .csv, .tsv, .parquet or .jsonl file.")
+@click.option("-o", "--output", type=_PATH, help="A .csv, .tsv, .parquet, .jsonl or .xlsx file.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column of DATA unchanged.")
-@_decoding
+@_later_overrides
 @_verbose
 def predict(
     model: Path, data: Path, output: Path | None, keep: tuple[str, ...], overrides: tuple[str, ...]
 ) -> None:
     """Predict each row of DATA, as CSV on standard output or into a file."""
-    from ..readers.files import delimited, read, write
+    from ..readers.files import delimited, write
 
-    table = read(data)
+    settings, load = _open(model, overrides)
+    table = settings.table(data, labelled=False)
     table.require(keep)
     if output and output.exists() and output.samefile(data):
         raise DataError(f"{output} is the input; write the predictions to another file")
-    predictions = _load(model, overrides).predict(table)
+    predictions = load().predict(table)
     for position, name in enumerate(dict.fromkeys(keep)):
         if name in predictions:
             raise DataError(f"cannot keep {name!r}: the predictions have a column of that name")
@@ -174,7 +173,7 @@ def predict(
     default="float32",
     help="For LiteRT.",
 )
-@_decoding
+@_later_overrides
 @_overwrite("export")
 @_verbose
 def export(
@@ -185,7 +184,7 @@ def export(
     from ..pruning import sparsity
 
     (litert.check if form == "litert" else saved_model.EXPORT.check)(output, options["overwrite"])
-    loaded = _load(model, overrides)
+    loaded = _open(model, overrides)[1]()
     description = loaded.export(output, form, **options)
     (print_litert if form == "litert" else print_export)(description)
     print_storage(description, sparsity(loaded.network) if loaded.pruning else {})
@@ -196,8 +195,11 @@ def export(
 @click.argument("data", type=_PATH)
 @click.option("--label", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option("-o", "--output", type=_PATH, help="The config to write; by default, print it.")
+@_overrides
 @_overwrite("file")
-def init(data: Path, label: str, output: Path | None, overwrite: bool) -> None:
+def init(
+    data: Path, label: str, output: Path | None, overrides: tuple[str, ...], overwrite: bool
+) -> None:
     """Write a config for DATA, with the inferred types spelled out for editing."""
     from ..core.atomic import writing_file
     from ..estimators.starter import starter_config
@@ -206,7 +208,9 @@ def init(data: Path, label: str, output: Path | None, overwrite: bool) -> None:
         raise ModelError(f"{output} exists; pass --overwrite to replace it")
     if output and output.exists() and data.exists() and output.samefile(data):
         raise DataError(f"{output} is the input; write the config to another file")
-    text = starter_config(data, label, os.path.relpath(data, output.parent if output else "."))
+    text = starter_config(
+        data, label, os.path.relpath(data, output.parent if output else "."), overrides
+    )
     if output is None:
         click.echo(text, nl=False)
         return
@@ -252,10 +256,9 @@ def _prepare(model: Any) -> Any:
     return prepare(model, None, None, Notes())
 
 
-def _load(path: Path, overrides: tuple[str, ...]) -> Any:
-    from ..estimators.config import load
-    from ..estimators.folder import MANIFEST
+def _open(path: Path, overrides: tuple[str, ...]) -> tuple[Any, Callable[[], Any]]:
+    """A model's settings and its loader, so that a mistake need not wait for TensorFlow."""
+    from ..estimators.config import opened
 
-    if (path / MANIFEST).is_file():  # a mistyped path should not wait for TensorFlow
-        start_tensorflow()
-    return load(path, overrides)
+    settings, load = opened(path, overrides)
+    return settings, lambda: start_tensorflow() or load()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from ..core.settings import reject_unknown_keys
 from ..heads.head import Head
 from .estimator import Estimator
 from .folder import CONFIG, Saved
-from .recipe import SHARED_KEYS, DataFiles, located_in
+from .recipe import SHARED_KEYS, located_in
 
-_PATHS = [*(("data", key) for key in DataFiles.model_fields), ("training", "warm_start")]
+_PATHS = [*(("data", key) for key in ("train", "validation", "test")), ("training", "warm_start")]
 
 
 def from_config(
@@ -37,8 +37,7 @@ def from_config(
         raise ConfigError(error.problem, error.path, document.place(error.path)) from None
     for block, key in _PATHS:
         if isinstance(values.get(block), dict) and isinstance(values[block].get(key), str):
-            start = Path() if document.place((block, key)) == COMMAND_LINE else base
-            values[block][key] = str((start / Path(values[block][key]).expanduser()).absolute())
+            values[block][key] = str(document.path((block, key), values[block][key], base))
     own = _estimator_block(values.pop("estimator", {}), document)
     kind = values["head"].get("type") if isinstance(values.get("head"), Mapping) else None
     head = Head.registry.get(kind, Head) if isinstance(kind, str) else values.get("head")
@@ -54,16 +53,32 @@ def from_config(
 def load(path: str | os.PathLike[str], overrides: Iterable[str] = ()) -> Estimator:
     """The trained model in a folder that `save` or `headwater train` wrote.
 
-    `overrides`, such as `head.beam_width=5`, are those of `with_head`.
+    `overrides` change how files are read or sequences decoded: `data.encoding=cp1252`, say, or
+    `head.beam_width=5`.
     """
-    saved, changes = Saved.open(Path(path).expanduser()), Document()
+    return opened(path, overrides)[1]()
+
+
+def opened(
+    path: str | os.PathLike[str], overrides: Iterable[str]
+) -> tuple[Estimator, Callable[[], Estimator]]:
+    """A model folder's settings, which need no TensorFlow, and a function that loads the rest."""
+    saved, changes, overrides = Saved.open(Path(path).expanduser()), Document(), list(overrides)
     for assignment in overrides:
         changes.set(assignment)
-    if changes.values.keys() - {"head"} or not isinstance(changes.values.get("head", {}), dict):
-        raise ConfigError("only keys under `head` can change after training", (), COMMAND_LINE)
-    model = from_config(saved.path / CONFIG)
-    model._trained = saved.restore(copy.copy(model))
-    return model.with_head(**changes.values["head"]) if changes.values else model
+    for key, block in changes.values.items():
+        if key not in ("data", "head") or not isinstance(block, dict):
+            problem = "only keys under `data` and `head` can change after training"
+            raise ConfigError(problem, (key,), COMMAND_LINE)
+    model = from_config(
+        saved.path / CONFIG, [o for o in overrides if not o.strip().startswith("head")]
+    )
+
+    def loaded() -> Estimator:
+        model._trained = saved.restore(copy.copy(model))
+        return model.with_head(**changes.values["head"]) if "head" in changes.values else model
+
+    return model, loaded
 
 
 def _estimator_block(block: Any, document: Document) -> Mapping[str, Any]:

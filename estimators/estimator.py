@@ -16,7 +16,7 @@ from pydantic import PrivateAttr
 from ..core.console import Notes
 from ..core.errors import ConfigError, ModelError, listing, under
 from ..export import litert, saved_model
-from ..readers.files import Data, read
+from ..readers.files import Data
 from . import folder
 from .fitting import fit
 from .preparation import prepare
@@ -68,15 +68,15 @@ class Estimator(Recipe):
 
     def evaluate(self, data: Data) -> dict[str, float]:
         """The loss and the head's metrics, exact and weighted."""
-        return self.trained.evaluate(read(data))
+        return self.trained.evaluate(self.table(data))
 
     def baseline(self, data: Data) -> dict[str, float]:
         """What `evaluate` gives for the best constant prediction from the training rows."""
-        return self.trained.evaluate(read(data), trivial=True)
+        return self.trained.evaluate(self.table(data), trivial=True)
 
     def predict(self, data: Data) -> pd.DataFrame:
         """A row of predictions for each row of `data`, in its order and with its index."""
-        table = read(data)
+        table = self.table(data, labelled=False)
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(self.trained.predict(table), index=index, copy=False)
 
@@ -124,7 +124,7 @@ class Estimator(Recipe):
 
     def encode(self, data: Data) -> dict[str, np.ndarray]:
         """The inputs that `network` and a LiteRT file take for these rows."""
-        encoded = self.trained.transform.encode(read(data))
+        encoded = self.trained.transform.encode(self.table(data, labelled=False))
         return {name: tensor.numpy() for name, tensor in encoded.items()}
 
     @property

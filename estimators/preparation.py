@@ -19,11 +19,11 @@ from ..feature_columns.sources import Sources, is_derived, with_helpers
 from ..heads.classifier import Classifier
 from ..heads.head import Head
 from ..heads.rows import usable_rows
-from ..readers.files import Data, read
+from ..readers.files import Data
 from ..readers.table import Table
 from . import warm_start
 from .folder import Saved
-from .recipe import DataFiles, Recipe
+from .recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,12 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     """Read the data and make every choice that comes before training."""
     started = time.perf_counter()
     if train is not None:
-        recipe = recipe.replace(data=DataFiles())  # the config's files no longer describe the run
+        # The config's files no longer describe the run.
+        recipe = recipe.replace(data=recipe.data.replace(train=None, validation=None, test=None))
     elif (train := recipe.data.train) is None:
         raise ConfigError("this key is required, unless `fit` is given data", ("data", "train"))
     recipe, earlier = warm_start.adopt(recipe)
-    table = read(train)
+    table = recipe.table(train)
     _check_names(recipe, table)
     with under("head"):
         head = recipe.head.resolve(table)
@@ -88,7 +89,7 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     if validation is None:
         kept, held = _hold_out(recipe, head, whole, notes)
     else:
-        kept, held = whole, usable_rows(head, read(validation), notes)
+        kept, held = whole, usable_rows(head, recipe.table(validation), notes)
         notes.add(f"Rows: {len(kept):,} for training, {len(held):,} for validation")
     with under("head"):
         learned = head.knowing(head.learn(kept, whole))
@@ -111,7 +112,7 @@ def read_test(plan: Plan) -> Table | None:
     """The config's test rows, checked now so that a wrong file is found before a long run."""
     if (path := plan.recipe.data.test) is None:
         return None
-    table = usable_rows(plan.head, read(path), plan.notes)
+    table = usable_rows(plan.head, plan.recipe.table(path), plan.notes)
     check_values(plan, table)
     return table
 

@@ -16,7 +16,7 @@ from ..core.component import Component
 from ..core.document import Document
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
-from ..core.settings import PathText, Settings, Text
+from ..core.settings import PathText, Text
 from ..feature_columns.column import AnyColumn, Column
 from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
@@ -24,6 +24,8 @@ from ..feature_columns.numeric import Numeric
 from ..heads.head import AnyHead, Head
 from ..networks.layout import Layout
 from ..pruning.settings import Pruning
+from ..readers.files import Data, read
+from ..readers.format import FileFormat
 from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
@@ -33,8 +35,11 @@ from .trained import Trained
 LARGE_TABLE_ROWS = 10_000
 
 
-class DataFiles(Settings):
-    """Paths are relative to the config file; those given with `--set`, to the working folder."""
+class DataFiles(FileFormat):
+    """Paths are relative to the config file; those given with `--set`, to the working folder.
+
+    The other keys say how [files](files.md) are read. They stay with the model.
+    """
 
     train: PathText | None = None
     """The rows to learn from."""
@@ -194,6 +199,10 @@ class Recipe(Component):
         ]
         network.optimizer = groups[0].optimizer
         return GradientStep(network, self.row_losses(network, head, progress), groups)
+
+    def table(self, data: Data, labelled: bool = True) -> Table:
+        """Rows from a DataFrame or a file, which may lack the head's columns unless `labelled`."""
+        return read(data, self.data, optional=() if labelled else self.head.columns())
 
     def to_config(self) -> dict[str, Any]:
         """The settings, laid out as in YAML."""

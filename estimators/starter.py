@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,12 @@ from .config import from_config
 from .preparation import prepare
 
 
-def starter_config(data: Path, label: str, written_as: str) -> str:
+def starter_config(data: Path, label: str, written_as: str, overrides: Sequence[str]) -> str:
     """YAML that trains as the two-line config would, with each inferred choice open to editing."""
     notes = Notes()
-    plan = prepare(from_config({"head": {"label": label}}), data, None, notes)
+    plan = prepare(from_config({"head": {"label": label}}, overrides), data, None, notes)
     config = {
-        "data": {"train": Path(written_as).as_posix()},
+        "data": {"train": Path(written_as).as_posix(), **plan.recipe.data.model_dump(mode="json")},
         "estimator": plan.recipe.type,
         "features": {name: _shortest(column) for name, column in plan.chosen.items()},
         "head": _shortest(plan.recipe.head),

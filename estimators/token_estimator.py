@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.lazy import Tensor
 from ..heads.head import Head
 from ..heads.token_head import TokenHead
-from ..readers.files import Data, read
+from ..readers.files import Data
 from .sequential import Sequential
 from .token_trained import TokenTrained
 
@@ -32,5 +32,5 @@ class TokenEstimator(Sequential):
     def score(self, data: Data) -> pd.Series:
         """The log-probability of each row's label, or NaN where it has none."""
         index = data.index if isinstance(data, pd.DataFrame) else None
-        scores = cast(TokenTrained, self.trained).score(read(data))
+        scores = cast(TokenTrained, self.trained).score(self.table(data))
         return pd.Series(scores, index, name="log_probability")

@@ -18,7 +18,7 @@ DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in fol
 def imported_folders(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.level == 2:
-            yield node.module.split(".")[0]
+            yield (node.module or node.names[0].name).split(".")[0]
         elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("headwater."):
             yield node.module.split(".")[1]
 

@@ -135,3 +135,33 @@ def test_commands_that_need_no_tensorflow_do_not_import_it(project, arguments):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout
+
+
+def test_how_files_are_read_stays_with_the_model_and_can_be_set_later(tmp_path, monkeypatch):
+    def run(*arguments):
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        return result.stdout if result.exit_code == 0 else result.stderr
+
+    monkeypatch.chdir(tmp_path)
+    rows = shop(60)[["price", "colour", "bought"]]
+    rows.to_csv("bare.csv", header=False, index=False)
+    rows[["price", "colour"]].to_csv("new.csv", header=False, index=False)
+    rows[["colour", "price"]].to_csv(
+        "old.csv", sep=";", decimal=",", encoding="cp1252", index=False
+    )
+    run(
+        "init",
+        "bare.csv",
+        "--label",
+        "bought",
+        "--set",
+        "data.columns=[price, colour, bought]",
+        "-o",
+        "c.yaml",
+    )
+    run("train", "c.yaml", "--set", "estimator=linear", "--set", "training.jit_compile=false")
+    wanted = run("predict", "model", "bare.csv")
+    assert len(wanted.splitlines()) == 61
+    assert run("predict", "model", "new.csv") == wanted
+    assert "data.encoding" in run("predict", "model", "old.csv")
+    assert run("predict", "model", "old.csv", "--set", "data.encoding=cp1252") == wanted
