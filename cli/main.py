@@ -99,6 +99,7 @@ def train(
         plan = _prepare(model)
         test, run = read_test(plan), digest_of(plan)
         if resume and Saved.run_in(output) == run:
+            workspace.begin(plan)  # refuses if the checkpoints are another run's
             click.echo(f"{output} holds the finished model of this config and data", err=True)
             return
         MODEL.check(output, workspace.overwrite)
@@ -144,11 +145,11 @@ def predict(
     """Predict each row of DATA, as CSV on standard output or into a file."""
     from ..readers.files import delimited, write
 
+    if output and output.exists() and data.exists() and output.samefile(data):
+        raise DataError(f"{output} is the input; write the predictions to another file")
     settings, load = _open(model, overrides)
     table = settings.table(data, labelled=False)
     table.require(keep)
-    if output and output.exists() and output.samefile(data):
-        raise DataError(f"{output} is the input; write the predictions to another file")
     predictions = load().predict(table)
     for position, name in enumerate(dict.fromkeys(keep)):
         if name in predictions:

@@ -52,7 +52,10 @@ def print_storage(description: Mapping[str, Any], sparsity: Mapping[str, float])
         click.echo()
         _print_table(("weights", "zeros"), [(name, f"{s:.1%}") for name, s in sparsity.items()])
     size, difference = description["bytes"] / 1e3, description["difference"]
-    click.echo(f"\n{size:,.0f} kB; on made-up rows it differs from the model by {difference:.2g}")
+    check = f"on made-up rows it differs from the model by {difference:.2g}"
+    click.echo(
+        f"\n{size:,.0f} kB; {'its columns refuse made-up rows' if math.isnan(difference) else check}"
+    )
 
 
 def _kind(spec: Mapping[str, Any]) -> str:

@@ -9,13 +9,18 @@ from typing import Any
 
 from .lazy import Tensor, tf
 
-wide_float = ContextVar("wide_float", default="float64")
-"""The type of numeric predictions in the graphs being traced. LiteRT has only float32."""
+for_litert = ContextVar("for_litert", default=False)
+"""Whether the graph being traced is for LiteRT, which has no float64 or sparse batched product."""
 
 
 def traced(function: Callable[..., Any], *specs: Any) -> Any:
     """`function` as a plain graph over tensors like `specs`."""
     return tf.function(function, autograph=False).get_concrete_function(*specs)
+
+
+def widened(floats: Tensor) -> Tensor:
+    """As float64, where there is such a type."""
+    return floats if for_litert.get() else tf.cast(floats, tf.float64)
 
 
 def shape_of(tensor: Tensor) -> list[Any]:

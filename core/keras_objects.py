@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
@@ -31,12 +32,22 @@ KerasObject = Annotated[
 ]
 
 
+def _importing_nothing(config: dict[str, Any]) -> dict[str, Any]:
+    """Even in safe mode, Keras imports the packages of its own family that a config names."""
+    module = str(config.get("module"))
+    if module.startswith("keras_") and module not in sys.modules:
+        raise ValueError(f"{module} is not imported")
+    return config
+
+
 def revive(value: Any) -> Any:
     """The Keras object that a `KerasObject` setting holds. Safe mode refuses stored code."""
     if not isinstance(value, str):
         return value
     try:
-        return keras.saving.deserialize_keras_object(json.loads(value), safe_mode=True)
+        return keras.saving.deserialize_keras_object(
+            json.loads(value, object_hook=_importing_nothing), safe_mode=True
+        )
     except Exception as error:  # a user's `from_config` can raise anything
         cause = str(error).strip().splitlines()[-1].split(" Full object config")[0]
         raise ModelError(

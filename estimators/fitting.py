@@ -14,7 +14,7 @@ from ..heads.head import Head
 from ..readers.table import concatenate
 from ..training.best import Best
 from ..training.checkpoints import Checkpoint
-from ..training.trainer import Trainer
+from ..training.trainer import OUT_OF_TIME, Trainer
 from .assembly import assemble
 from .preparation import Plan
 from .pruned import finished
@@ -36,16 +36,20 @@ def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None
     )
     refitting = training.refit and plan.validation is not None
     seconds = training.max_seconds or math.inf
-    trained, epochs = _train(plan, callbacks, plan.started + seconds / (1 + refitting), first)
+    trained, epochs, trainer = _train(
+        plan, callbacks, plan.started + seconds / (1 + refitting), first
+    )
     if plan.validation is None:
         return trained
     trained.tune(plan.validation, plan.recipe.calibrates and not plan.may_know_validation)
     if not refitting:
         return trained
-    again, _ = _train(
-        _on_all_rows(plan, trained.head, epochs), callbacks, plan.started + seconds, second
+    deadline = trainer.clock.deadline + seconds / 2  # a resumed run's clock knows what is left
+    del trainer  # and its tensors and slots
+    again, _, trainer = _train(
+        _on_all_rows(plan, trained.head, epochs), callbacks, deadline, second
     )
-    if time.perf_counter() >= plan.started + seconds:
+    if trainer.place.ending == OUT_OF_TIME:
         plan.notes.add("The refit ran out of time, so the first model is kept")
         return trained
     return dataclasses.replace(trained, transform=again.transform, network=again.network)
@@ -63,8 +67,8 @@ def _on_all_rows(plan: Plan, head: Head, epochs: int) -> Plan:
 
 def _train(
     plan: Plan, callbacks: Sequence[Any], deadline: float, checkpoint: Checkpoint | None
-) -> tuple[Trained, int]:
-    """One run. Gives the model and the epoch that its weights are from."""
+) -> tuple[Trained, int, Trainer]:
+    """One run. Gives the model, the epoch that its weights are from, and the trainer."""
     recipe, head, training, notes = plan.recipe, plan.head, plan.recipe.training, plan.notes
     run = assemble(plan)
     trained, loop = run.trained, run.loop
@@ -102,7 +106,7 @@ def _train(
     if run.pruner:
         trained = finished(trained, run.pruner, notes)
     if not (best := trainer.best) or not may_keep:
-        return trained, last
+        return trained, last, trainer
     if not best.epoch:
         raise TrainingError(
             f"the validation {best.rule.metric} was never a finite number; look for extreme values "
@@ -112,7 +116,7 @@ def _train(
     notes.add(
         f"Kept epoch {best.epoch:,}, with the best validation {best.rule.metric}: {score:.5g}"
     )
-    return trained, best.epoch
+    return trained, best.epoch, trainer
 
 
 def _check_callbacks(callbacks: Sequence[Any], optimizer: Any) -> None:

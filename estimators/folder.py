@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import zipfile
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -36,7 +37,9 @@ _DAMAGE = (
     TypeError,
     RecursionError,
     MemoryError,
+    EOFError,
     zipfile.BadZipFile,
+    zlib.error,
 )
 
 MODEL = FolderKind("model", MANIFEST, frozenset((MANIFEST, *_CONTENTS)))
@@ -102,7 +105,9 @@ class Saved:
                     raise ModelError(f"{path}: the weights are larger than this machine's memory")
             return cls(path, [*map(str, manifest["notes"])], manifest["run"])
         except _DAMAGE as error:
-            raise ModelError(f"{path} is damaged: cannot read it ({error!r})") from None
+            raise ModelError(
+                f"{path} is damaged: cannot read {MANIFEST} or a file that it lists ({error!r})"
+            ) from None
 
     @classmethod
     def run_in(cls, path: Path) -> str | None:
@@ -137,6 +142,8 @@ class Saved:
             weights = [arrays[name] for name in arrays if name.startswith("weight_")]
         if [w.shape for w in weights] != [tuple(v.shape) for v in trained.network.weights]:
             raise ModelError(f"{self.path}: the weights do not fit the network in {CONFIG}")
+        if not all(np.isfinite(array).all() for array in weights):
+            raise ModelError(f"{self.path} is damaged: a weight is not a finite number")
         trained.network.set_weights(weights)
         trained.history = [
             {name: math.nan if value is None else value for name, value in row.items()}

@@ -22,7 +22,7 @@ from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
 from ..feature_columns.numeric import Numeric
 from ..heads.head import AnyHead, Head
-from ..networks.layout import Layout
+from ..networks.layout import Categories, Layout, Slot
 from ..pruning.settings import Pruning
 from ..readers.files import Data, read
 from ..readers.format import FileFormat
@@ -107,6 +107,10 @@ class Recipe(Component):
 
         inputs = inputs_of(layout)
         return keras.Model(inputs, self.logits(inputs, layout, head.prior), name=self.type)
+
+    def default_width(self, slot: Categories, slots: Mapping[str, Slot]) -> int:
+        """How wide a feature's embeddings are, among all these, if it names no `dimension`."""
+        return slot.embedding_width
 
     def hidden_layers(self) -> list[tuple[str, str]]:
         """The name of each layer of `hidden_units`, if there are any, and of the layer after it."""

@@ -20,6 +20,8 @@ from .sizes import Sizes
 from .token_estimator import TokenEstimator
 from .token_trained import same_sources
 
+_ENOUGH_SOURCES = 100
+
 
 class Seq2Seq(TokenEstimator):
     """An encoder, and a decoder that attends to it, for a `sequence` head."""
@@ -34,7 +36,7 @@ class Seq2Seq(TokenEstimator):
     end of training. It starts at 0."""
 
     def sizes(self, tokens: float) -> Sizes:
-        return Sizes.of(tokens, self.training.max_seconds, widest=192, passes=40, dropout=0.3)
+        return Sizes.of(tokens, self.training.max_seconds, widest=256, passes=40, dropout=0.3)
 
     def stacks(self) -> list[Stack]:
         return [self.encoder, self.decoder]
@@ -45,7 +47,9 @@ class Seq2Seq(TokenEstimator):
 
     def kept_together(self, table: Table) -> np.ndarray | None:
         sequences = sequences_in({name: self.adapted(c) for name, c in self.features.items()})
-        return same_sources(table, sequences) if sequences else None
+        if sequences and (sources := same_sources(table, sequences)).max() >= _ENOUGH_SOURCES:
+            return sources
+        return same_sources(table, self.features)  # the context does most to tell rows apart
 
     def build(self, layout: Layout, head: Head) -> Any:
         from ..networks.towers import inputs_of

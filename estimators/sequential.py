@@ -7,21 +7,18 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
-import pyarrow as pa
-
 from ..core.errors import ConfigError, quote, suggest
 from ..core.lazy import Tensor, Tensors
 from ..core.settings import Auto, Count, Fraction
-from ..feature_columns import Column, MultiValued, Series, Text
+from ..feature_columns import Column, MultiValued, Text
 from ..feature_columns.bags import BagColumn
 from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
-from ..feature_columns.sequence_inference import Survey
-from ..networks.layout import Layout
-from ..readers.lists import holds_lists
+from ..feature_columns.sequence_inference import Survey, as_sequences
+from ..networks.layout import Categories, Layout, Ordered, Slot, Tokens, input_width
 from ..readers.table import Table
 from ..training.optimizers import Muon, Optimizer
-from .encoders import AnyEncoder, LSTMEncoder, Stack
+from .encoders import AnyEncoder, Blocks, LSTMEncoder, Stack
 from .estimator import Estimator
 from .sizes import Sizes
 
@@ -32,7 +29,7 @@ class Sequential(Estimator):
     encoder: AnyEncoder = LSTMEncoder()
     """What reads the sequences. Those that are not parallel take turns in it."""
     units: Auto | Count = "auto"
-    """The width of the embeddings and of every layer."""
+    """The width of every layer."""
     dropout: Auto | Fraction = "auto"
     """The share of each layer's outputs that training zeroes."""
 
@@ -48,18 +45,7 @@ class Sequential(Estimator):
         return round(min(0.1, 2_000 / rows), 4)
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
-        texts = [name for name in choices if holds_text(table, name)]
-        for name, choice in choices.items():
-            if (
-                isinstance(choice, LeftOut)
-                and holds_lists(array := table.array(name))
-                and pa.types.is_floating(array.type.value_type)
-            ):
-                choices[name] = Series()
-        columns = [*self.features.values(), *choices.values()]
-        if texts and not any(isinstance(column, ListColumn) for column in columns):
-            choices[max(texts, key=lambda name: len(table.strings(name).distinct))] = Text()
-        return choices
+        return as_sequences(choices, self.features.values(), table)
 
     def adapted(self, column: Column) -> Column:
         if isinstance(column, BagColumn) and column.ordered is None:
@@ -111,12 +97,25 @@ class Sequential(Estimator):
     def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
         return super().training_defaults(rows, validating) | {"batch_size": 1_024}
 
+    def step_width(self, slots: Mapping[str, Slot]) -> int:
+        """How wide the vectors are that the encoder reads. A recurrent one takes narrow ones."""
+        tokens = [slot for slot in slots.values() if isinstance(slot, Tokens)]
+        if isinstance(self.encoder, Blocks) or not all(
+            isinstance(s, Ordered) for s in slots.values()
+        ):
+            return int(self.units)
+        widths = (slot.dimension or input_width(int(self.units), slot.size) for slot in tokens)
+        return max(widths, default=min(int(self.units), 32))
+
+    def default_width(self, slot: Categories, slots: Mapping[str, Slot]) -> int:
+        return self.step_width(slots) if isinstance(slot, Tokens) else slot.embedding_width
+
     def tracks(self, inputs: Tensors, layout: Layout, context: list[Tensor]) -> list[Any]:
         """The encoder's states and their mask, for each group of parallel sequences."""
         from ..networks.sequences import encoded_tracks
 
         encoder = self.encoder.build(int(self.units), float(self.dropout))
-        return encoded_tracks(inputs, layout, encoder, int(self.units), context)
+        return encoded_tracks(inputs, layout, encoder, self.step_width(layout.slots), context)
 
     def optimizer_for(self, variable: Any) -> tuple[str, Optimizer]:
         part, optimizer = super().optimizer_for(variable)
@@ -146,9 +145,3 @@ class Sequential(Estimator):
         if self.training.batch_size == "auto" and self.training.batch_tokens is None:
             settings["batch_tokens"] = sizes.batch_tokens
         return self.replace(training=self.training.replace(**settings), **chosen)
-
-
-def holds_text(table: Table, name: str) -> bool:
-    """Whether a column is of strings."""
-    kind = table.array(name).type
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind)

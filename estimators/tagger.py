@@ -8,15 +8,16 @@ import numpy as np
 
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
-from ..feature_columns import Column, Text
+from ..feature_columns import Column, MultiValued, Series, Text
+from ..feature_columns.bags import BagColumn
 from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
-from ..feature_columns.sequence_inference import Survey
+from ..feature_columns.sequence_inference import Survey, as_sequences, holds_text
 from ..heads.head import Head
 from ..heads.tags import Tags
 from ..networks.layout import Layout
+from ..readers.lists import holds_lists
 from ..readers.table import Table
-from .sequential import holds_text
 from .sizes import Sizes
 from .token_estimator import TokenEstimator
 
@@ -33,10 +34,16 @@ class Tagger(TokenEstimator):
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
         tags = Survey.of(table, self.head.label).lengths
-        for name in choices:
-            if holds_text(table, name) and np.mean(Survey.of(table, name).lengths == tags) > 0.9:
-                choices[name] = Text()
-        return super().inferred(choices, table)
+        for name, choice in choices.items():
+            is_text, is_list = holds_text(table, name), holds_lists(table.array(name))
+            if (is_text or is_list) and np.mean(Survey.of(table, name).lengths == tags) > 0.9:
+                listed = as_sequences({name: choice}, [], table)[name]
+                choices[name] = (
+                    listed if isinstance(listed, Series) else Text() if is_text else MultiValued()
+                )
+            elif isinstance(choice, BagColumn):
+                choices[name] = choice.replace(ordered=False)
+        return choices
 
     def text_defaults(self, survey: Survey) -> dict[str, Any]:
         return {"tokens": "whitespace", "lowercase": True, "spelling": survey.has_many_tokens}

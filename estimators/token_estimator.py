@@ -30,7 +30,7 @@ class TokenEstimator(Sequential):
         return losses
 
     def score(self, data: Data) -> pd.Series:
-        """The log-probability of each row's label, or NaN where it has none."""
+        """Each label's log-probability: NaN where there is none, and -inf for an unknown token."""
         index = data.index if isinstance(data, pd.DataFrame) else None
         scores = cast(TokenTrained, self.trained).score(self.table(data))
         return pd.Series(scores, index, name="log_probability")

@@ -22,6 +22,7 @@ from ..feature_columns.sources import Sources, with_helpers
 from ..heads.head import Arrays
 from ..heads.rows import usable_rows
 from ..heads.token_head import TokenHead
+from ..networks.layout import UNKNOWN
 from ..readers.cells import Strings
 from ..readers.table import Table
 from .trained import Trained
@@ -87,7 +88,8 @@ class TokenTrained(Trained):
         table.require(self.head.labels)
         scores, rows = np.full(len(table), np.nan), table.where(known := self.head.labelled(table))
         labelled = self._labelled(rows, self.transform.encode(rows))
-        scores[known] = self._scored(labelled)["log_probability"]
+        is_foreign = (labelled["label"] == UNKNOWN).any(axis=1)
+        scores[known] = np.where(is_foreign, -np.inf, self._scored(labelled)["log_probability"])
         return scores
 
     @cached_property

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import ConfigError, ModelError, listing, quote
-from ..feature_columns.column import IdColumn
-from ..feature_columns.listed import sequences_in
 from ..feature_columns.sources import Sources
 from ..heads.head import Head
+from ..heads.sequence import Sequence
+from ..networks.layout import Categories
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, Recipe
 from .trained import Trained
@@ -33,18 +33,18 @@ def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
                 include=set(given)
             ):
                 raise ConfigError(f"its feature {quote(name)} is absent or has other settings")
-    features = dict(old.features)
-    for name, column in features.items():
-        if (
-            isinstance(column, IdColumn)
-            and not column.one_hot
-            and name not in sequences_in(features)
-        ):
-            # A vocabulary that grows must not change its default width.
-            slot = column.knowing(saved.statistics["features"][name]).slot
-            features[name] = column.replace(dimension=slot.embedding_width)
+    # A vocabulary that grows must not change its default width.
+    slots = {n: c.knowing(saved.statistics["features"][n]).slot for n, c in old.features.items()}
+    features = old.features | {
+        name: old.features[name].replace(dimension=slot.dimension or old.default_width(slot, slots))
+        for name, slot in slots.items()
+        if isinstance(slot, Categories) and not slot.one_hot
+    }
     unnamed = set(type(old).model_fields) - set(SHARED_KEYS) - recipe.model_fields_set
     sizes = {key: getattr(old, key) for key in unnamed}
+    if isinstance(head := recipe.head, Sequence) and isinstance(old.head, Sequence):
+        unnamed = {"tokens", "lowercase", "max_size"} - head.model_fields_set
+        sizes["head"] = head.replace(**{key: getattr(old.head, key) for key in unnamed})
     return recipe.replace(features=features, other_columns="ignore", **sizes), saved
 
 
@@ -73,13 +73,18 @@ def take_weights(trained: Trained, saved: Saved) -> None:
                 else:
                     layer.set_weights(old.get_weights())
             except ValueError:
-                raise ConfigError(f"its layer {quote(old.name)} has another size") from None
+                raise ConfigError(
+                    f"its layer {quote(old.name)} has another size; name no sizes, to keep its own"
+                ) from None
 
 
 def _form(head: Head) -> str:
     """What decides the meaning of a head's logits."""
     settings = head.model_dump()
     link = "poisson " if settings.get("loss") == "poisson" else ""
+    link += (
+        "lower-case " * settings.get("lowercase", False) + f"{settings.get('tokens', '')} ".lstrip()
+    )
     return f"{link}{head.type}{settings.get('quantiles', '')} of {listing(head.labels)}"
 
 

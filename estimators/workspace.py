@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,9 +18,14 @@ import pyarrow as pa
 from ..core.atomic import writing_file
 from ..core.errors import ModelError, listing, quote
 from ..training.checkpoints import Checkpoint
+from .folder import MANIFEST
 from .preparation import Plan
 
-_RUN, _LOCK, _STAGES = "run.json", "lock", ("training.npz", "refit.npz")
+_RUN, _LOCK, _STAGES = (
+    "headwater-run.json",
+    "headwater.lock",
+    ("headwater-training.npz", "headwater-refit.npz"),
+)
 
 
 @dataclass
@@ -37,7 +43,7 @@ class Workspace:
         """Lock the folder. It is removed when the block succeeds."""
         try:
             path.mkdir(parents=True, exist_ok=True)
-            if foreign := [e.name for e in path.iterdir() if not _is_own(e.name)]:
+            if foreign := [e.name for e in path.iterdir() if not _is_own(e)]:
                 raise ModelError(
                     f"{path} is for checkpoints, and holds {listing(foreign)}; move that away"
                 )
@@ -56,7 +62,11 @@ class Workspace:
                         f"{path} holds an unfinished run; pass --resume to go on with it, or "
                         "--overwrite to start anew (resume=True or overwrite=True in Python)"
                     )
-                workspace.overwrite |= resume and workspace._earlier().get("overwrite") is True
+                workspace.overwrite |= (
+                    resume
+                    and workspace.has_progress
+                    and workspace._earlier().get("overwrite") is True
+                )
                 yield workspace
                 workspace._clear()
             finally:
@@ -74,13 +84,12 @@ class Workspace:
         if self.resume and self.has_progress:
             if differences := _differences(self._earlier(), run):
                 raise ModelError(
-                    f"cannot resume {self.path}: {differences}; pass --overwrite to start anew"
+                    f"cannot resume {self.path}: {differences}; "
+                    "to start anew, pass --overwrite without --resume"
                 )
             return
         if self.resume:
-            plan.notes.add(
-                "There is no checkpoint to resume, so training starts from the beginning"
-            )
+            plan.notes.add("There is no checkpoint to resume")
         self._clear()
         with writing_file(self.path / _RUN) as draft:
             draft.write_text(json.dumps(run | {"overwrite": self.overwrite}))
@@ -104,6 +113,12 @@ def identity(plan: Plan) -> dict[str, Any]:
     """What decides a run's result: its resolved settings, and a digest of each column it reads."""
     config = plan.recipe.to_config()
     del config["data"], config["training"]["checkpoint_seconds"]
+    if plan.earlier:
+        config["training"]["warm_start"] = hashlib.sha256(
+            (plan.earlier.path / MANIFEST).read_bytes()
+        ).hexdigest()[:12]
+    if body := config["estimator"].get("body"):  # Keras numbers its layers anew in each process
+        config["estimator"]["body"] = re.sub(r'_\d+"|"shared_object_id": \d+', '"', body)
     tables = {"training": plan.whole, "validation": None if plan.holds_out else plan.validation}
     data = {
         part: {"rows": len(table)}
@@ -123,8 +138,9 @@ def digest_of(plan: Plan) -> str:
     return hashlib.sha256(json.dumps(identity(plan)).encode()).hexdigest()
 
 
-def _is_own(name: str) -> bool:
-    return name in (_RUN, _LOCK, *_STAGES, ".DS_Store") or name.endswith(".partial")
+def _is_own(entry: Path) -> bool:
+    name = re.sub(r"^\.(.*)\.\w{8}\.partial$", r"\1", entry.name)
+    return name in (_RUN, _LOCK, *_STAGES, ".DS_Store")
 
 
 def _digest(array: pa.Array) -> str:

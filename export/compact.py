@@ -69,7 +69,7 @@ class SmallTable(tensorflow.Module):
 class Compact:
     """Stands in for a network's pruned weights while its graph is traced. Nothing is lost."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any, only_tables: bool = False) -> None:
         self.tables: list[tuple[Any, SmallTable]] = []
         for layer in (layer for layer in network.layers if isinstance(layer, Embeddings)):
             if layer.width > 4 and not (table := layer.table.numpy()).any(axis=1).all():
@@ -77,7 +77,7 @@ class Compact:
                 if np.allclose(steps * scales, table, rtol=1e-6, atol=0):
                     self.tables.append((layer, SmallTable(steps, scales)))
         self.sparse: list[tuple[Any, SparseWeights]] = []
-        for variable in network.trainable_variables:
+        for variable in [] if only_tables else network.trainable_variables:
             zeros = np.count_nonzero((weights := variable.numpy()) == 0)
             is_small = any(variable is layer.table for layer, _ in self.tables)
             if zeros >= max(_FEWEST_ZEROS, weights.size / 4) and not is_small:

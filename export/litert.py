@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.atomic import writing_file
 from ..core.errors import ModelError, listing
-from ..core.graphs import traced, wide_float
+from ..core.graphs import for_litert, traced
 from ..core.lazy import Tensor, Tensors, tf
 from ..networks.layout import Bag, Categories, Ordered
 from .made_up import ROWS
@@ -55,9 +55,14 @@ def write(served: Served, path: Path, weights: Weights, overwrite: bool) -> dict
         for key, (shape, dtype) in layout.inputs.items()
     }
 
+    from .compact import Compact
+
+    compact = Compact(served.network, only_tables=True)  # the converter packs the kernels itself
+
     def outputs(*tensors: Tensor) -> Tensors:
-        wide_float.set("float32")
-        return served.outputs(dict(zip(specs, tensors, strict=True)))
+        for_litert.set(True)
+        with compact.in_place():
+            return served.outputs(dict(zip(specs, tensors, strict=True)))
 
     function = contextvars.copy_context().run(traced, outputs, *specs.values())
     content = _converted(function, weights, served.network)
@@ -66,7 +71,10 @@ def write(served: Served, path: Path, weights: Weights, overwrite: bool) -> dict
         found = Interpreter(model_content=content).get_signature_runner()(**inputs)
     except (RuntimeError, ValueError) as error:
         raise ModelError(f"LiteRT cannot run this network: {error}") from None
-    wanted = {name: x.numpy() for name, x in function(*map(tf.constant, inputs.values())).items()}
+    wanted = {
+        name: x.numpy()
+        for name, x in served.outputs(tf.nest.map_structure(tf.constant, inputs)).items()
+    }
     difference = max(
         _difference(found[name], x) for name, x in wanted.items() if x.dtype.kind == "f"
     )
@@ -97,7 +105,7 @@ def _converted(function: Any, weights: Weights, network: Any) -> bytes:
         root.weights = list(function.variables)
         tf.saved_model.save(root, folder, function)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
-        matrices = [v.numpy() for v in network.trainable_variables if len(v.shape) > 1]
+        matrices = [v.numpy() for v in network.trainable_variables if v.name == "kernel"]
         is_sparse = sum(np.count_nonzero(m) for m in matrices) < 0.7 * sum(m.size for m in matrices)
         is_sparse &= weights != "int8"  # LiteRT's default kernels refuse sparse int8 matrices
         converter.optimizations = [tf.lite.Optimize.EXPERIMENTAL_SPARSITY] if is_sparse else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ EXPORT = FolderKind("SavedModel", DESCRIPTION, _ENTRIES)
 def write(served: Served, path: Path, default: str | None, overwrite: bool) -> dict[str, Any]:
     """Write the SavedModel, whole or not at all, and give the description saved with it."""
     EXPORT.check(path, overwrite)
+    if path.suffix == ".tflite":
+        raise ModelError(f"{path} names a LiteRT file; pass --format litert to write one")
     from .compact import Compact
 
     compact = Compact(served.network)
@@ -60,15 +63,12 @@ def write(served: Served, path: Path, default: str | None, overwrite: bool) -> d
 
 
 def _checked(served: Served, folder: Path, signature: str) -> float:
-    """Load the export, and give its greatest difference from the model on made-up rows."""
+    """Load the export, and give its greatest difference from the model on made-up rows, or NaN."""
     own, columns = Signatures(served, served.graph), made_up(served.transform)
     try:
         wanted = own.from_columns(*columns.values())
-    except tf.errors.InvalidArgumentError:  # features that read one column can disagree on it
-        columns = {
-            n: tf.zeros_like(x) if x.dtype == tf.string else x * np.nan for n, x in columns.items()
-        }
-        wanted = own.from_columns(*columns.values())
+    except tf.errors.InvalidArgumentError:  # only a user's column knows what it takes
+        return math.nan
     loaded = tf.saved_model.load(str(folder))
     found = loaded.signatures[signature](**{own.names[name]: x for name, x in columns.items()})
     floats = [

@@ -76,7 +76,7 @@ class Column(Learner):
         return "a valid value"
 
     def examples(self, rng: Any, count: int) -> list[Any]:
-        """Made-up raw values for each source, to try an export with. Without any, it is missing."""
+        """Made-up raw values for each source, to try an export with."""
         return []
 
     def encode(self, *values: Any) -> Any:

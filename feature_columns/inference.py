@@ -20,7 +20,7 @@ from .numeric import Numeric
 from .text_inference import infer_from_text
 from .vector import Vector
 
-_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid)$)|[a-z](Id|ID)$")
+ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid)$)|[a-z](Id|ID)$")
 _ROW_NUMBER_NAME = re.compile(r"(?i:|unnamed: \d+|index|row|row_?(number|num|no))")
 _TIME_NAME = re.compile(r"(?i:time|date|epoch|(^|_)(ts|at)$)")
 _AMOUNT = r"[-(]?\p{Sc} ?-?[\d.,' ]+\)?|-?[\d.,' ]*\d[\s\p{Z}]?(%|\p{Sc})|-?[\d.,]*\d [\pL°/]{1,4}"
@@ -82,7 +82,7 @@ def _lists(table: Table, name: str) -> Column | LeftOut:
     if is_measured or (
         pa.types.is_integer(items.type)
         and len(lengths) == 1
-        and not _ID_NAME.search(name.removesuffix("s"))
+        and not ID_NAME.search(name.removesuffix("s"))
     ):
         return Vector() if len(lengths) == 1 else LeftOut("lists of numbers that differ in length")
     return (
@@ -106,7 +106,7 @@ def _number(table: Table, name: str) -> Column | LeftOut:
         for per_second in (1, 1000):
             if _TIME_NAME.search(name) and 1e8 <= low / per_second < high / per_second < 5e9:
                 return Date(unit="s" if per_second == 1 else "ms")
-        if _ID_NAME.search(name) or 2**53 <= max(-low, high) < 2**64:
+        if ID_NAME.search(name) or 2**53 <= max(-low, high) < 2**64:
             return _category(table, name)
         counts_rows = _ROW_NUMBER_NAME.fullmatch(name) or (
             low in (0, 1) and np.all(np.diff(present) == 1)

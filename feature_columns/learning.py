@@ -20,7 +20,17 @@ from .sources import Sources, is_derived, with_helpers
 from .target_statistics import Lesson, TargetStatistics
 from .vocabulary import Counted, VocabularyColumn
 
-_OWN_SETTINGS = {"type", "source", "combiner", "delimiter", "max_length", "weights"}
+_OWN_SETTINGS = {
+    "ordered",
+    "truncate",
+    "parallel_to",
+    "type",
+    "source",
+    "combiner",
+    "delimiter",
+    "max_length",
+    "weights",
+}
 
 
 @dataclass

@@ -54,6 +54,9 @@ def unprinted(cells: Tensor, delimiter: str, printed: str = PRINTED) -> Tensor:
     is_printed, is_quoted = (tf.strings.regex_full_match(cells, p) for p in (printed, QUOTED))
     inner, gap = tf.strings.regex_replace(cells, PRINTED_EDGES, ""), delimiter.replace("\\", "\\\\")
     gaps = (tf.strings.regex_replace(inner, pattern, gap) for pattern in (QUOTED_GAPS, BARE_GAPS))
+    # A list whose first item is a bracket is no printed one.
+    if delimiter.strip():
+        is_printed &= tf.strings.substr(cells, 0, 1 + len(delimiter.encode())) != f"[{delimiter}"
     return tf.where(is_printed, tf.where(is_quoted, *gaps), cells)
 
 

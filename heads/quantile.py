@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from ..core.component import Statistics
 from ..core.errors import ConfigError
-from ..core.graphs import wide_float
+from ..core.graphs import widened
 from ..core.lazy import Tensor, Tensors, tf
 from ..readers.table import Table
 from .head import Arrays, Head
@@ -80,9 +80,7 @@ class Quantile(Head):
         return -tf.math.top_k(-super().calibrated(logits), len(self.quantiles)).values
 
     def outputs(self, logits: Tensor) -> Tensors:
-        values = (
-            tf.cast(logits, wide_float.get()) * self.statistics["unit"] + self.statistics["centre"]
-        )
+        values = widened(logits) * self.statistics["unit"] + self.statistics["centre"]
         middle = int(np.abs(np.subtract(self.quantiles, 0.5)).argmin())
         return {"prediction": values[:, middle], "quantiles": values}
 

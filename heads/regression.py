@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from ..core.component import Statistics
 from ..core.errors import ConfigError
-from ..core.graphs import wide_float
+from ..core.graphs import widened
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Positive, Text
 from ..readers.table import Table
@@ -82,7 +82,7 @@ class Regression(Head):
 
     def outputs(self, logits: Tensor) -> Tensors:
         # float64 keeps the digits of labels that are large beside their spread.
-        values = tf.cast(single(logits), wide_float.get())
+        values = widened(single(logits))
         values = tf.exp(values) if self.loss == "poisson" else values
         return {"prediction": values * self.statistics["unit"] + self.statistics["centre"]}
 

@@ -75,7 +75,8 @@ class Tags(TokenHead):
             found, there = spans(said), spans(wanted)
             counts.append((right, len(wanted), 2 * len(found & there), len(found) + len(there)))
         right, tokens, hits, claims = self.row_weights(table) @ np.array(counts)
-        return {"accuracy": right / tokens, "f1": hits / claims if claims else np.nan}
+        has_spans = claims and ("O" in self.names or are_bio(self.names[RESERVED:]))
+        return {"accuracy": right / tokens, "f1": hits / claims if has_spans else np.nan}
 
 
 class CRF(Tags):
@@ -113,5 +114,5 @@ class CRF(Tags):
 
     def best(self, network: Any, logits: Tensor, mask: Tensor) -> Tensor:
         allowed = bio_transitions(self.names) | (not self.statistics["bio"])
-        allowed[:, :RESERVED] = False
+        logits = tf.where(np.arange(len(self.names)) < RESERVED, -np.inf, logits)
         return network.get_layer("crf").viterbi(logits, mask, allowed)

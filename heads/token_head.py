@@ -19,7 +19,7 @@ from ..feature_columns.text import Text
 from ..feature_columns.tokens import Splitting, join, padded
 from ..networks.layout import RESERVED
 from ..readers.cells import Strings, matches
-from ..readers.lists import holds_lists, joined
+from ..readers.lists import holds_lists, joined, words_of
 from ..readers.table import Table
 from .head import Arrays, Head
 
@@ -65,7 +65,7 @@ class TokenHead(Head):
 
     def labelled(self, table: Table) -> np.ndarray:
         cells = self.cells(table)
-        return ~matches(cells.distinct, r"[\s\p{Z}]*|\[\s*\]")[cells.codes]
+        return ~matches(cells.distinct, r"[\s\p{Z}]*|\[\]")[cells.codes]
 
     def learn(self, train: Table, whole: Table) -> Statistics:
         learned = self.label_column().learn(self.cells(whole))
@@ -74,7 +74,7 @@ class TokenHead(Head):
         counts = np.bincount(labels[head.steps_in(labels)], minlength=len(head.names)) + 0.5
         form = "text"
         if holds_lists(array) and self.splitting == "whitespace":
-            form = "integers" if pa.types.is_integer(array.type.value_type) else "words"
+            form = str(kind) if pa.types.is_primitive(kind := array.type.value_type) else "string"
         return learned | {"shares": counts / counts.sum(), "form": form}
 
     def continued(self, earlier: Statistics) -> Statistics:
@@ -166,8 +166,8 @@ class TokenHead(Head):
         array = pa.array(texts, pa.binary()).cast(pa.string())
         if (form := self.statistics["form"]) == "text":
             return array.to_pandas().array
-        kind = int if form == "integers" else str
-        return [[*map(kind, text.split())] for text in array.to_pylist()]
+        lists = words_of(array).cast(pa.list_(pa.type_for_alias(form)))
+        return [items or [] for items in lists.to_pylist()]
 
     def _used(self, table: Table) -> tuple[Tensor, np.ndarray]:
         """The distinct labels of these rows, and which each row has."""

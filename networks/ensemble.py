@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from ..core.graphs import for_litert
 from ..core.lazy import Tensor, tf
 
 
@@ -40,7 +41,11 @@ class ParallelDense(keras.layers.Layer):
             self.bias.assign(np.broadcast_to(self.initial_bias, self.bias.shape))
 
     def call(self, inputs: Tensor) -> Tensor:
-        return self.activation(tf.matmul(inputs, self.kernel.value) + self.bias.value)
+        if not for_litert.get():
+            return self.activation(tf.matmul(inputs, self.kernel.value) + self.bias.value)
+        each = tf.unstack(inputs) if len(inputs.shape) == 3 else [inputs] * self.members
+        products = map(tf.matmul, each, tf.unstack(self.kernel.value))
+        return self.activation(tf.stack(list(products)) + self.bias.value)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return (self.members, input_shape[-2], self.units)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, ClassVar, TypeVar
@@ -163,3 +164,8 @@ class Layout:
     def positions(self, names: Iterable[str]) -> list[int]:
         """Which positions of their input these features fill."""
         return [self.starts[name] + i for name in names for i in range(self.slots[name].width)]
+
+
+def input_width(units: int, vocabulary: int) -> int:
+    """How wide a cell's embeddings are. A few tokens need few numbers, which saves products."""
+    return min(units, 2 ** max(round(math.log2(vocabulary) / 2) + 2, 5))

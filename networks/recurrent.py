@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -40,11 +39,6 @@ def scan(
     first = 0, state, [tf.TensorArray(tf.float32, length) for _ in range(count)]
     loop = tf.while_loop(lambda turn, *_: turn < length, body, first, maximum_iterations=length)
     return [array.stack() for array in loop[2]]
-
-
-def input_width(units: int, vocabulary: int) -> int:
-    """How wide a cell's embeddings are. A few tokens need few numbers, which saves products."""
-    return min(units, 2 ** max(round(math.log2(vocabulary) / 2) + 2, 5))
 
 
 def is_roomy(embeddings: Tensor) -> bool:

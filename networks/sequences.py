@@ -12,7 +12,6 @@ from ..core.lazy import Tensor, Tensors, tf
 from .layout import Layout, Ordered, Tokens
 from .lookups import Embeddings
 from .projection import Projection
-from .recurrent import RecurrentEncoder, input_width
 from .towers import dense_features
 
 
@@ -72,12 +71,6 @@ def encoded_tracks(
     inputs: Tensors, layout: Layout, encoder: Any, units: int, context: list[Tensor]
 ) -> list[tuple[Tensor, Tensor]]:
     """The states and the mask of each track. Its sequences and the context add up at each step."""
-    if isinstance(encoder, RecurrentEncoder) and not context:
-        sizes = (
-            slot.dimension or input_width(units, slot.size)
-            for slot in layout.of_kind(Tokens).values()
-        )
-        units = max(sizes, default=min(units, 32))
     everywhere = [Projection(c.shape[-1], units, name="context")(c)[:, None] for c in context]
     tracks = []
     for names in layout.tracks:

@@ -22,14 +22,19 @@ def prune(model: Any, **settings: Any) -> None:
 
     @functools.wraps(fit)
     def pruning_fit(*arguments: Any, **keywords: Any) -> Any:
-        call = inspect.signature(keras.Model.fit).bind(model, *arguments, **keywords)
-        others = list(call.arguments.get("callbacks") or [])
-        first_epoch = call.arguments.get("initial_epoch", 0)
-        run = _Run(model, pruning, others, first_epoch)
+        call = inspect.signature(fit).bind(model, *arguments, **keywords)
+        # A subclass may hand what it does not name on to Keras.
+        named = call.arguments if "callbacks" in call.signature.parameters else keywords
+        others = keras.tree.flatten(named.get("callbacks") or [])
+        run = _Run(model, pruning, others, named.get("initial_epoch", 0))
         # First, it can hold back early stopping; last, it sees the weights that this restores.
-        call.arguments["callbacks"] = [run.before_others(), *others, run.after_others()]
+        named["callbacks"] = [run.before_others(), *others, run.after_others()]
         try:
-            return fit(*call.args, **call.kwargs)
+            return (
+                fit(model, *arguments, **keywords)
+                if named is keywords
+                else fit(*call.args, **call.kwargs)
+            )
         finally:
             run.close()
 
@@ -46,9 +51,12 @@ class _Run:
         self.stoppers = {
             c: c.start_from_epoch for c in callbacks if isinstance(c, keras.callbacks.EarlyStopping)
         }
-        self.savers = [c for c in callbacks if isinstance(c, keras.callbacks.ModelCheckpoint)]
+        self.savers = [
+            c
+            for c in callbacks
+            if isinstance(c, keras.callbacks.ModelCheckpoint) and c.save_best_only
+        ]
         self.pruner: Pruner | None = None
-        self.is_pruned = False
 
     def before_others(self) -> Any:
         """The callback that starts pruning, and keeps denser epochs from counting as the best."""
@@ -67,6 +75,8 @@ class _Run:
         """Leave the model and the callbacks as they were."""
         for stopper, start in self.stoppers.items():
             stopper.start_from_epoch = start
+        for saver in self.savers:
+            vars(saver).pop("_should_save_model", None)
         if vars(self.model).pop("train_step", None):
             self.model.train_function = None
 
@@ -74,10 +84,11 @@ class _Run:
         if not (params["steps"] or self.settings.by_steps):
             problem = "the data's length is unknown; give this, or `steps_per_epoch` to `fit`"
             raise ConfigError(problem, ("end_step",))
-        steps = (params["steps"] or 2**31) * max(params["epochs"] - self.first_epoch, 1)
+        steps = (params["steps"] or 2**31) * params["epochs"]
         model, train_step = self.model, self.model.train_step
         progress = tf.Variable(0.0, trainable=False)
         schedule = Schedule(self.settings, steps, progress)
+        schedule.step.assign((params["steps"] or 0) * self.first_epoch)
 
         def pruning_step(data: Any) -> Any:
             logs = train_step(data)  # builds a subclassed model
@@ -85,17 +96,27 @@ class _Run:
                 self.pruner = self.pruner or Pruner(select(model, self.settings, []), schedule)
             progress.assign(tf.cast(schedule.step, tf.float32) / steps)
             self.pruner.after_step({})
+            self._mask_averages(self.pruner)
             return logs
 
         model.train_step = tf.autograph.experimental.do_not_convert(pruning_step)
         model.make_train_function(force=True)
+        for saver in self.savers:
+            saver._should_save_model = lambda *about, own=saver._should_save_model: (
+                self._is_pruned() and own(*about)
+            )
+
+    def _mask_averages(self, pruner: Pruner) -> None:
+        """`SwapEMAWeights` puts them in the weights' place."""
+        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        for name, part in pruner.parts.items() if optimizer.use_ema else ():
+            index = optimizer._get_variable_index(part.variable)
+            average = optimizer._model_variables_moving_average[index]
+            average.assign(average * tf.cast(pruner.masks[name], average.dtype))
+
+    def _is_pruned(self) -> bool:
+        return bool(self.pruner and self.pruner.schedule.reached)
 
     def _end_epoch(self, epoch: int, logs: Any) -> None:
-        was_pruned, self.is_pruned = (
-            self.is_pruned,
-            bool(self.pruner and self.pruner.schedule.reached),
-        )
         for stopper, start in self.stoppers.items():
-            stopper.start_from_epoch = start if self.is_pruned else epoch + 1
-        for saver in self.savers if not was_pruned else []:
-            saver.best = None
+            stopper.start_from_epoch = start if self._is_pruned() else epoch + 1

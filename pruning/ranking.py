@@ -11,7 +11,7 @@ def survivors(scores: Tensor, share: Tensor) -> Tensor:
     Floats of 0 or more are ordered as their bits are, so the last score to go is found bit by bit.
     A sort takes XLA some twenty times as long on a CPU. Of equal scores, the first go first.
     """
-    size, bits = scores.shape[-1], tf.bitcast(scores, tf.int32)
+    size, bits = scores.shape[-1], tf.bitcast(tf.cast(scores, tf.float32), tf.int32)
     going = tf.minimum(tf.cast(tf.round(share * size), tf.int32), size - 1)
 
     def largest(values: Tensor, count: Tensor, width: int) -> Tensor:

@@ -31,6 +31,8 @@ class Schedule:
             begin, now = min(settings.begin_step or 0, end), tf.cast(step, tf.float32)
         else:
             (begin, end), now = settings.shares(self.steps), self.progress + 1e-7
+            end = min(end, 1 - 1 / self.steps)  # the progress of the last step
+            begin = min(begin, end)
         position = tf.where(now >= end, 1.0, (now - begin) / max(end - begin, 1e-9))
         goes_on = (settings.end_step or 0) < 0
         if settings.frequency or goes_on:

@@ -15,7 +15,7 @@ PRINTED = r"\[.*\]"
 PRINTED_EDGES = r"""^\[\s*['"]?|['"]?\s*\]$"""
 QUOTED, QUOTED_GAPS, BARE_GAPS = r"""\[\s*['"].*""", r"""['"](?:,\s*|\s+)['"]""", r"\s*[, ]\s*"
 """A list as Python, NumPy or JSON prints it, and what stands around and between its items."""
-PRINTED_TOKENS = rf"""{QUOTED}['"]\s*\]|\[[-\d,\s]*\]"""
+PRINTED_TOKENS = r"""\[['"].*['"]\]|\[[-\d,\s]*\d\]|\[\]"""
 """The printed lists that free text would not be mistaken for."""
 VECTOR_EDGES = r"^[\s\[(]+|[\s\])]+$"
 VECTOR_GAPS = r"\s*[,;|]\s*|\s+"
@@ -37,7 +37,10 @@ def joined(table: Table, name: str, delimiter: str) -> Strings:
         items = items.cast(pa.null())
     words = to_strings(items)
     clashes = np.asarray(pc.match_substring(words.distinct, delimiter))[words.codes]
-    expected = f"items without {delimiter!r} (or set another `delimiter`)"
+    advice = (
+        "a `multi_valued` feature takes those" if delimiter == " " else "or set another `delimiter`"
+    )
+    expected = f"items without {delimiter!r} ({advice})"
     table.reject(name, np.bincount(rows, clashes, len(array)) > 0, expected)
     offsets = np.searchsorted(rows, np.arange(len(array) + 1))
     lists = pa.LargeListArray.from_arrays(offsets, words.distinct.take(words.codes))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import keras
-import numpy as np
 
 from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
 from ..networks.attention import mask_or_all
 from ..networks.recurrent import scan, time_first
+
+_FORBIDDEN = -1e5  # finite, so that a row without any allowed path still gets its best
 
 
 @keras.saving.register_keras_serializable("headwater")
@@ -55,7 +56,7 @@ class CRF(keras.layers.Layer):
     def viterbi(self, potentials: Tensor, mask: Tensor = None, allowed: Tensor = None) -> Tensor:
         """The best `[batch, time]` tags, 0 on padding. `allowed` is shaped like `transitions`."""
         mask, moves = mask_or_all(potentials, mask), self.transitions.value + 0
-        moves = moves if allowed is None else tf.where(allowed, moves, -np.inf)
+        moves = moves if allowed is None else tf.where(allowed, moves, _FORBIDDEN)
 
         def forward(best: Tensor, now: list[Tensor]) -> tuple[Tensor, Tensor]:
             onward = tf.reduce_max(best[:, :, None] + moves[:-1, :-1], axis=1)

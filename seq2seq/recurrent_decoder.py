@@ -9,8 +9,9 @@ import keras
 from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
 from ..networks.attention import Attention, BahdanauAttention, LuongAttention, Memory
+from ..networks.layout import input_width
 from ..networks.projection import Projection
-from ..networks.recurrent import Cell, State, input_width, is_roomy, scan, time_first
+from ..networks.recurrent import Cell, State, is_roomy, scan, time_first
 from .decoder import Decoder
 
 

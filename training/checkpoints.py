@@ -63,5 +63,5 @@ class Checkpoint:
                 return State(json.loads(arrays["figures"].item()), *lists)
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
             raise ModelError(
-                f"{self.path} is damaged ({error}); pass --overwrite to start anew"
+                f"{self.path} is damaged ({error}); pass --overwrite without --resume"
             ) from None

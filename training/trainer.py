@@ -20,6 +20,8 @@ from .loop import Loop
 from .progress import Show, progress_display
 from .signals import held_signals
 
+OUT_OF_TIME = "time ran out"
+
 
 @dataclass
 class Place:
@@ -130,12 +132,11 @@ class Trainer:
     def _reason_to_stop(self) -> str:
         if self.network.stop_training:
             return "a callback stopped it"
-        return "time ran out" if self.clock.out_of_time else ""
+        return OUT_OF_TIME if self.clock.out_of_time else ""
 
     def _keep_safe(self, is_due: bool = False) -> None:
         """Write a checkpoint if it is time for one, and stop if a signal has asked for that."""
-        signals = list(self._signals)
-        if self.checkpoint and (is_due or signals or self.checkpoint.is_due):
+        if self.checkpoint and (is_due or self._signals or self.checkpoint.is_due):
             self._check_finite()
             figures = {
                 "place": asdict(self.place),
@@ -144,7 +145,10 @@ class Trainer:
             }
             figures["best"], best = self.best.state() if self.best else ({}, [])
             self.checkpoint.write(State(figures, [v.numpy() for v in self.loop.variables], best))
-        if signals:
+            self._stop_if_asked()
+
+    def _stop_if_asked(self) -> None:
+        if signals := self._signals:
             raise Interrupted(
                 f"stopped at step {self.clock.step:,}, and saved; pass --resume to go on",
                 signals[0],
@@ -153,7 +157,9 @@ class Trainer:
     def _restore(self, state: State) -> None:
         variables, figures = self.loop.variables, state.figures
         if [np.shape(array) for array in state.variables] != [tuple(v.shape) for v in variables]:
-            raise ModelError("the checkpoint does not fit this run; pass --overwrite to start anew")
+            raise ModelError(
+                "the checkpoint does not fit this run; pass --overwrite without --resume"
+            )
         for variable, array in zip(variables, state.variables, strict=True):
             variable.assign(array)
         self.place, self.history[:] = Place(**figures["place"]), figures["history"]

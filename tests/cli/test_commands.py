@@ -143,7 +143,7 @@ def test_how_files_are_read_stays_with_the_model_and_can_be_set_later(tmp_path, 
         return result.stdout if result.exit_code == 0 else result.stderr
 
     monkeypatch.chdir(tmp_path)
-    rows = shop(60)[["price", "colour", "bought"]]
+    rows = shop(61)[1:][["price", "colour", "bought"]]
     rows.to_csv("bare.csv", header=False, index=False)
     rows[["price", "colour"]].to_csv("new.csv", header=False, index=False)
     rows[["colour", "price"]].to_csv(

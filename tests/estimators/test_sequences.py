@@ -232,3 +232,64 @@ def test_pooled_sees_the_order_of_events_and_their_amounts():
 def test_parts_that_do_not_fit_are_named(config, message):
     with pytest.raises(hw.ConfigError, match=message):
         prepare(hw.from_config({"head": {"label": "y"}} | config), words(30), None, Notes(False))
+
+
+def inferred(frame, estimator):
+    model = hw.from_config({"estimator": estimator, "head": {"label": "y"}})
+    plan = prepare(model, frame, None, Notes(verbose=False))
+    features = plan.recipe.features.items()
+    return {name: c.type + "*" * getattr(c, "is_sequence", False) for name, c in features}, plan
+
+
+def test_sources_are_inferred_beside_ids_and_lists():
+    rows = words(300, longest=9).assign(id=[f"w{i}" for i in range(300)])
+    rows["form"] = [["V", "PST"], ["N"]] * 150
+    kinds, plan = inferred(rows, "seq2seq")
+    assert kinds == {"word": "text*", "form": "multi_valued*"}
+    assert len(plan.validation) > 10
+
+
+def test_lists_of_floats_are_series_however_they_are_saved():
+    rng = np.random.default_rng(0)
+    for lengths in (rng.integers(1, 5, 40), [3] * 40):
+        rows = pd.DataFrame({"x": [rng.normal(size=n).tolist() for n in lengths], "y": range(40)})
+        for saved in (rows, rows.astype({"x": str})):
+            assert inferred(saved, "pooled")[0] == {"x": "series*"}
+
+
+def test_a_tagger_takes_lists_brackets_other_text_and_tags_of_any_type():
+    rows = pd.DataFrame(
+        {"x": [["[", "1", "]"], ["a", "|"]] * 20, "y": [[True] * 3, [False] * 2] * 20}
+    )
+    rows["title"] = [f"the story of some {i} things" for i in range(40)]
+    assert inferred(rows, "tagger")[0] == {"x": "text*", "title": "text"}
+    model = quick(rows, estimator={"type": "tagger", "units": 8}, training={"batch_size": 4})
+    assert model.predict(rows.assign(x=rows.x.str.join(" "))).prediction.tolist() == rows.y.tolist()
+    assert np.isnan(model.evaluate(rows)["f1"])
+
+
+def test_a_row_without_a_well_formed_path_still_gets_its_tags():
+    rows = pd.DataFrame({"x": ["a b", "a b a b"] * 5, "y": ["B E", "B E B E"] * 5})
+    model = quick(rows, estimator={"type": "tagger", "units": 8}, training={"epochs": 1})
+    assert len(model.predict(pd.DataFrame({"x": ["a b a"]})).prediction[0].split()) == 3
+
+
+def test_a_warm_start_keeps_the_labels_tokens_and_the_embeddings_width(tmp_path):
+    def rows(count):
+        return pd.DataFrame({"x": [f"w{i} w{i}" for i in range(count)], "y": "ab cd"})
+
+    estimator, features = (
+        {"type": "seq2seq", "units": 64},
+        {"x": {"type": "text", "tokens": "words"}},
+    )
+    first = quick(
+        rows(60), "y", estimator, {"tokens": "characters"}, {"epochs": 1}, features=features
+    )
+    first.save(tmp_path / "first")
+    later = {"warm_start": tmp_path / "first", "epochs": 1}
+    second = quick(rows(600), "y", "seq2seq", training=later)
+    assert second.config["head"]["tokens"] == "characters"
+    assert second.network.get_layer("sequence_0_embeddings").table.shape == (602, 32)
+    assert second.score(pd.DataFrame({"x": ["w1"], "y": ["z"]}))[0] == -np.inf
+    with pytest.raises(hw.ConfigError, match="its head is characters"):
+        quick(rows(60), "y", "seq2seq", {"tokens": "whitespace"}, later)

@@ -222,3 +222,19 @@ def test_litert_takes_the_default_estimator_and_refuses_sequences(tmp_path):
     np.testing.assert_allclose(found["prediction"], model.predict(TEST).prediction, rtol=1e-5)
     with pytest.raises(hw.ModelError, match="no sequences, such as 'review'"):
         fit("pooled", {"epochs": 1}, {"review": "text"}).export(tmp_path / "s.tflite", "litert")
+
+
+def test_global_ranking_cuts_off_no_layer_and_a_schedule_can_end_with_the_run():
+    model = fit(training={"validation_fraction": 0.2}, sparsity=0.96, ranking="global", end=1.0)
+    assert max(hw.sparsity(model.network).values()) < 0.991
+    assert "Kept epoch 3" in " ".join(model.notes)
+
+
+@pytest.mark.parametrize("structure", ["weights", "rows"])
+def test_litert_files_of_ensembles_and_of_tables_shrink(structure, tmp_path):
+    estimator = {"type": "tabular", "hidden_units": [128, 128] if structure == "weights" else [4]}
+    buckets = 20 if structure == "weights" else 20_000
+    features = FEATURES | {"user": {"type": "hashed", "buckets": buckets, "dimension": 16}}
+    model = fit(estimator, features=features, sparsity=0.9, structure=structure)
+    written = model.export(tmp_path / "m.tflite", "litert")
+    assert written["bytes"] < 4 * model.trained.parameter_count / 3

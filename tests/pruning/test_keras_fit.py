@@ -77,3 +77,28 @@ def test_what_cannot_be_done_is_an_error_before_training():
     hw.prune(model, sparsity=0.5)
     with pytest.raises(hw.ConfigError, match="length is unknown"):
         model.fit(endless.filter(lambda *_: True), verbose=0)
+
+
+def test_a_later_fit_keeps_the_zeros_and_a_better_saved_file(tmp_path):
+    model, seen = dense(), []
+    hw.prune(model, sparsity=0.8)
+    model.fit(X, Y, epochs=3, verbose=0)
+    saver = keras.callbacks.ModelCheckpoint(
+        tmp_path / "best.keras", "loss", save_best_only=True, initial_value_threshold=1e-9
+    )
+    model.fit(X, Y, epochs=2, verbose=0, callbacks=saver)
+    assert not (tmp_path / "best.keras").exists()
+    look = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda *_: seen.extend(hw.sparsity(model).values())
+    )
+    model.fit(X, Y, epochs=10, verbose=0, callbacks=[look])
+    assert set(seen) == {0.8}
+
+
+def test_averaged_weights_are_masked_too(tmp_path):
+    model = keras.Sequential([keras.Input((6,)), keras.layers.Dense(50, dtype="float64")])
+    model.compile(keras.optimizers.Adam(use_ema=True), "mse")
+    hw.prune(model, sparsity=0.8)
+    saver = keras.callbacks.ModelCheckpoint(tmp_path / "m.keras")
+    model.fit(X, Y, epochs=3, verbose=0, callbacks=[keras.callbacks.SwapEMAWeights(True), saver])
+    assert set(hw.sparsity(keras.saving.load_model(tmp_path / "m.keras")).values()) == {0.8}

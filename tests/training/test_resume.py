@@ -64,7 +64,7 @@ def test_a_run_in_pieces_has_the_weights_of_an_unbroken_one(tmp_path):
     whole, folder = fit(), tmp_path / "state"
     for call in (3, 1, 5, 8, 4):  # in an epoch, at its end, and in the refit
         interrupted(folder, call, resume=True)
-    assert (folder / "refit.npz").exists()
+    assert (folder / "headwater-refit.npz").exists()
     resumed = fit(checkpoints=folder, resume=True)
     np.testing.assert_array_equal(weights(resumed), weights(whole))
     pd.testing.assert_frame_equal(*(m.history.drop(columns="seconds") for m in (resumed, whole)))
@@ -93,7 +93,7 @@ def test_another_config_or_other_data_is_refused_by_name(tmp_path):
         fit(plain, frame=TRAIN[1:], **options)
     with pytest.raises(hw.ModelError, match="training data differs in 'price';"):
         fit(plain, frame=TRAIN.assign(price=TRAIN.price + 1e-9, age=0), **options)
-    file = tmp_path / "s" / "training.npz"
+    file = tmp_path / "s" / "headwater-training.npz"
     file.write_bytes(file.read_bytes()[:-99])
     with pytest.raises(hw.ModelError, match="is damaged"):
         fit(plain, **options)
@@ -168,3 +168,21 @@ def test_killed_runs_resume_to_the_same_weights():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "2 kills" in done.stdout
+
+
+def test_resuming_a_finished_model_leaves_another_runs_checkpoints(tmp_path):
+    train(tmp_path)
+    interrupted(tmp_path / "m.checkpoints", 1, "training.jit_compile=false")
+    assert "cannot resume" in train(tmp_path, "--resume").output
+    assert (tmp_path / "m.checkpoints" / "headwater-training.npz").exists()
+
+
+def test_a_body_whose_layers_keras_has_numbered_anew_resumes(tmp_path):
+    def config():
+        body = keras.Sequential([keras.layers.Dense(4), keras.layers.Dropout(0.5)])
+        return CONFIG | {"estimator": {"type": "custom", "body": body}, "pruning": None}
+
+    plain = "training.jit_compile=false"
+    interrupted(tmp_path / "s", 2, plain, config=config())
+    resumed = fit(plain, config=config(), checkpoints=tmp_path / "s", resume=True)
+    np.testing.assert_array_equal(weights(resumed), weights(fit(plain, config=config())))
