@@ -53,9 +53,8 @@ def print_storage(description: Mapping[str, Any], sparsity: Mapping[str, float])
         _print_table(("weights", "zeros"), [(name, f"{s:.1%}") for name, s in sparsity.items()])
     size, difference = description["bytes"] / 1e3, description["difference"]
     check = f"on made-up rows it differs from the model by {difference:.2g}"
-    click.echo(
-        f"\n{size:,.0f} kB; {'its columns refuse made-up rows' if math.isnan(difference) else check}"
-    )
+    check = "its columns refuse made-up rows" if math.isnan(difference) else check
+    click.echo(f"\n{size:,.0f} kB; {check}")
 
 
 def _kind(spec: Mapping[str, Any]) -> str:

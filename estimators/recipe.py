@@ -16,7 +16,7 @@ from ..core.component import Component
 from ..core.document import Document
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
-from ..core.settings import PathText, Text
+from ..core.settings import Text
 from ..feature_columns.column import AnyColumn, Column
 from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
@@ -25,28 +25,14 @@ from ..heads.head import AnyHead, Head
 from ..networks.layout import Categories, Layout, Slot
 from ..pruning.settings import Pruning
 from ..readers.files import Data, read
-from ..readers.format import FileFormat
 from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group
+from .data_files import DataFiles
 from .trained import Trained
 
 LARGE_TABLE_ROWS = 10_000
-
-
-class DataFiles(FileFormat):
-    """Paths are relative to the config file; those given with `--set`, to the working folder.
-
-    The other keys say how [files](files.md) are read. They stay with the model.
-    """
-
-    train: PathText | None = None
-    """The rows to learn from."""
-    validation: PathText | None = None
-    """The rows that decide when to stop; by default some of the training rows."""
-    test: PathText | None = None
-    """Rows that `headwater train` evaluates when training ends."""
 
 
 class Recipe(Component):
