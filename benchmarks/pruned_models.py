@@ -161,7 +161,7 @@ def cmudict(options: Any) -> Models:
     )
 
     def measure(pruning: Any, seed: int) -> Figures:
-        config = {"head": {"type": "sequence", "label": "phones"}, "training": {"epochs": 10}}
+        config = {"head": {"type": "sequence", "label": "phones"}, "training": {"epochs": 5}}
         model, seconds = fitted(config | {"pruning": pruning}, train, seed)
         return {"exact_match": model.evaluate(test)["exact_match"], "fit_s": seconds}
 

@@ -49,7 +49,9 @@ def scores(task: str, model: Any, test: pd.DataFrame) -> dict[str, float]:
             import sacrebleu
 
             said = searching.predict(test).prediction.tolist()
-            results[f"{name}_bleu"] = sacrebleu.corpus_bleu(said, [test.en], lowercase=True).score
+            results[f"{name}_bleu"] = sacrebleu.corpus_bleu(
+                said, [list(test.en)], lowercase=True
+            ).score
             continue
         answers = test.groupby("word").phones.agg(set)
         words = answers.index.to_frame()
@@ -75,15 +77,16 @@ def main() -> None:
     config = {"head": HEADS[options.task], "training": {"max_seconds": options.seconds}}
     start = time.perf_counter()
     model = hw.from_config(config, options.set).fit(train)
+    seconds = time.perf_counter() - start
+    if options.save:
+        model.save(options.save, overwrite=True)
     result = {
-        "fit_s": time.perf_counter() - start,
+        "fit_s": seconds,
         "epochs": len(model.history),
         "weights": model.trained.parameter_count,
         **scores(options.task, model, test),
     }
     print(json.dumps({name: round(value, 4) for name, value in result.items()}))
-    if options.save:
-        model.save(options.save, overwrite=True)
 
 
 if __name__ == "__main__":

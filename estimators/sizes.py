@@ -27,7 +27,7 @@ class Sizes:
         """For this many `tokens` in the longest column, and an estimator's habits.
 
         It is at most `widest` units for 150 seconds, and grows with the fourth root of the time.
-        It would like to take `passes` over the data, and has `dropout` by then.
+        It would like to take `passes` over the data, with at most this `dropout`.
         """
         for_time = widest * ((seconds or _USUAL_SECONDS) / 150) ** 0.25
         units = 32 * max(round(min(for_time, 2.2 * tokens**0.37) / 32), 1)
@@ -37,7 +37,7 @@ class Sizes:
         epochs = epochs if seconds else min(epochs, max(round(affordable), 3))
         expected = max(min(epochs, affordable), 1)
         batch_tokens = 2 ** min(max(round(math.log2(tokens * expected / _STEPS)), 8), 12)
-        # A network cannot overfit in its first few passes.
-        share = min(max(math.log(4 * expected / passes, 4), 0), 1)
+        # A network overfits once it has many weights for each token, and has seen those often.
+        share = min(max(math.log2(2 * expected * units**2 / tokens) / 1.3, 0), 1)
         rate = 0.025 * math.sqrt(min(batch_tokens, 2 * tokens) / 4_096 * 192 / units)
         return cls(units, round(20 * dropout * share) / 20, epochs, batch_tokens, round(rate, 4))
