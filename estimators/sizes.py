@@ -38,6 +38,6 @@ class Sizes:
         expected = max(min(epochs, affordable), 1)
         batch_tokens = 2 ** min(max(round(math.log2(tokens * expected / _STEPS)), 8), 12)
         # A network overfits once it has many weights for each token, and has seen those often.
-        share = min(max(math.log2(2 * expected * units**2 / tokens) / 1.3, 0), 1)
+        share = min(max(math.log2(expected * units**2 / tokens / 0.6) / 1.1, 0), 1)
         rate = 0.025 * math.sqrt(min(batch_tokens, 2 * tokens) / 4_096 * 192 / units)
         return cls(units, round(20 * dropout * share) / 20, epochs, batch_tokens, round(rate, 4))
