@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import gzip
 import json
+import re
 import statistics
 import tempfile
 import time
@@ -83,7 +84,12 @@ def wide_network(train: pd.DataFrame, test: pd.DataFrame, label: str, epochs: in
 
     yield "unpruned", lambda seed: measure(None, seed)
     yield "90% of weights", lambda seed: measure({"sparsity": 0.9}, seed)
+    yield (
+        "90% of weights, global",
+        lambda seed: measure({"sparsity": 0.9, "ranking": "global"}, seed),
+    )
     yield "80% of units", lambda seed: measure({"sparsity": 0.8, "structure": "units"}, seed)
+    yield "87.5% of units", lambda seed: measure({"sparsity": 0.875, "structure": "units"}, seed)
 
 
 def letter(options: Any) -> Models:
@@ -162,6 +168,7 @@ def cmudict(options: Any) -> Models:
 
     def measure(pruning: Any, seed: int) -> Figures:
         config = {"head": {"type": "sequence", "label": "phones"}, "training": {"epochs": 5}}
+        config["estimator"] = {"type": "seq2seq", "units": 256}
         model, seconds = fitted(config | {"pruning": pruning}, train, seed)
         return {"exact_match": model.evaluate(test)["exact_match"], "fit_s": seconds}
 
@@ -178,9 +185,10 @@ def main() -> None:
     parser.add_argument("tasks", nargs="+", choices=TASKS)
     parser.add_argument("--fashion", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--only", default="", help="a pattern for the models' names")
     options = parser.parse_args()
     for task in options.tasks:
-        models = dict(TASKS[task](options))
+        models = {name: run for name, run in TASKS[task](options) if re.search(options.only, name)}
         runs = [{name: run(seed) for name, run in models.items()} for seed in range(options.seeds)]
         for name in models:
             medians = pd.DataFrame([run[name] for run in runs]).median().round(4).to_dict()

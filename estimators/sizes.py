@@ -26,18 +26,20 @@ class Sizes:
     ) -> Sizes:
         """For this many `tokens` in the longest column, and an estimator's habits.
 
-        It is at most `widest` units for 150 seconds, and grows with the fourth root of the time.
-        It would like to take `passes` over the data, with at most this `dropout`.
+        It is `widest` units for 150 seconds, if there is data enough. More time goes into width
+        first, which gains more than passes do. It would like to take `passes` over the data, and
+        has `dropout` by then.
         """
-        for_time = widest * ((seconds or _USUAL_SECONDS) / 150) ** 0.25
-        units = 32 * max(round(min(for_time, 2.2 * tokens**0.37) / 32), 1)
+        time = (seconds or _USUAL_SECONDS) / 150
+        for_time = widest * max(time**0.25, time**0.5)
+        units = 32 * max(round(min(for_time, max(0.42 * tokens**0.5, 64)) / 32), 1)
         # Little data still needs some hundreds of steps, and much data needs few passes.
         epochs = round(min(max(passes, 50_000 / tokens), 100))
         affordable = (seconds or 2 * _USUAL_SECONDS) * _SPEED / (130 * units**2 * tokens)
         epochs = epochs if seconds else min(epochs, max(round(affordable), 3))
         expected = max(min(epochs, affordable), 1)
         batch_tokens = 2 ** min(max(round(math.log2(tokens * expected / _STEPS)), 8), 12)
-        # A network overfits once it has many weights for each token, and has seen those often.
-        share = min(max(math.log2(expected * units**2 / tokens / 0.6) / 1.1, 0), 1)
+        # A network cannot overfit in its first few passes.
+        share = min(max(math.log(4 * expected / passes, 4), 0), 1)
         rate = 0.025 * math.sqrt(min(batch_tokens, 2 * tokens) / 4_096 * 192 / units)
         return cls(units, round(20 * dropout * share) / 20, epochs, batch_tokens, round(rate, 4))
