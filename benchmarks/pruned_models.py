@@ -102,7 +102,7 @@ def letter(options: Any) -> Models:
 def fashion(options: Any) -> Models:
     parts = (images(options.fashion, part) for part in ("train", "t10k"))
     train, test = (pd.DataFrame({"image": list(x), "kind": y}) for x, y in parts)
-    return wide_network(train, test, "kind", 6)
+    return wide_network(train, test, "kind", options.fashion_epochs)
 
 
 def tables(options: Any) -> Models:
@@ -135,7 +135,7 @@ def tables(options: Any) -> Models:
 def cnn(options: Any) -> Models:
     (x, y), test = images(options.fashion, "train"), images(options.fashion, "t10k")
 
-    def measure(sparsity: float, seed: int) -> Figures:
+    def measure(pruning: Any, seed: int) -> Figures:
         keras.utils.set_random_seed(seed)
         layers = keras.layers
         model = keras.Sequential(
@@ -147,8 +147,8 @@ def cnn(options: Any) -> Models:
         model.compile(
             keras.optimizers.Adam(rate), "sparse_categorical_crossentropy", metrics=["accuracy"]
         )
-        if sparsity:
-            hw.prune(model, sparsity=sparsity)
+        if pruning:
+            hw.prune(model, **pruning)
         start = time.perf_counter()
         model.fit(x, y, batch_size=128, epochs=5, verbose=0)
         return {
@@ -156,8 +156,12 @@ def cnn(options: Any) -> Models:
             "accuracy": model.evaluate(*test, verbose=0)[1],
         }
 
-    yield "unpruned", lambda seed: measure(0, seed)
-    yield "80% of weights", lambda seed: measure(0.8, seed)
+    yield "unpruned", lambda seed: measure(None, seed)
+    yield "80% of weights", lambda seed: measure({"sparsity": 0.8}, seed)
+    yield (
+        "80% of weights, global",
+        lambda seed: measure({"sparsity": 0.8, "ranking": "global"}, seed),
+    )
 
 
 def cmudict(options: Any) -> Models:
@@ -184,6 +188,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("tasks", nargs="+", choices=TASKS)
     parser.add_argument("--fashion", type=Path)
+    parser.add_argument("--fashion-epochs", type=int, default=6)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", default="", help="a pattern for the models' names")
     options = parser.parse_args()

@@ -90,13 +90,23 @@ class _Run:
         schedule = Schedule(self.settings, steps, progress)
         schedule.step.assign((params["steps"] or 0) * self.first_epoch)
 
+        def masking(pruner: Pruner) -> None:
+            progress.assign(tf.cast(schedule.step, tf.float32) / steps)
+            pruner.after_step({})
+            self._mask_averages(pruner)
+
+        # Compiled, it is one call in place of many small ops, and applies the masks in place.
+        mask = (
+            masking
+            if model.run_eagerly
+            else tf.function(masking, jit_compile=True, autograph=False)
+        )
+
         def pruning_step(data: Any) -> Any:
             logs = train_step(data)  # builds a subclassed model
             with tf.init_scope():
                 self.pruner = self.pruner or Pruner(select(model, self.settings, []), schedule)
-            progress.assign(tf.cast(schedule.step, tf.float32) / steps)
-            self.pruner.after_step({})
-            self._mask_averages(self.pruner)
+            mask(self.pruner)
             return logs
 
         model.train_step = tf.autograph.experimental.do_not_convert(pruning_step)
