@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_pandas_object
 
 from ..core.console import Notes
 from ..core.lazy import Tensors, tf
@@ -169,4 +168,5 @@ def same_sources(table: Table, features: Mapping[str, Column]) -> np.ndarray:
                 is_lower = isinstance(column, Text) and column.lowercase
                 values = pd.factorize(texts.str.lower() if is_lower else texts)[0][values.codes]
             parts.append(pd.DataFrame(values))
-    return pd.factorize(hash_pandas_object(pd.concat(parts, axis=1), index=False))[0]
+    rows = pd.concat(parts, axis=1, ignore_index=True)
+    return rows.groupby(list(rows), sort=False, dropna=False).ngroup().to_numpy()

@@ -49,7 +49,7 @@ def infer_column(table: Table, name: str) -> Column | LeftOut:
         return _number(table, name)
     strings = table.strings(name)
     counts = strings.counts()
-    _, is_word = parse_numbers(strings.distinct, table.decimal_mark)
+    values, is_word = parse_numbers(strings.distinct, table.decimal_mark)
     is_text = is_word | matches(strings.distinct, BOOLEAN)
     present = (counts > 0) & ~matches(strings.distinct, MISSING_NUMBER)
     if is_word[present].any() and (column := infer_from_text(table, name, present)):
@@ -66,6 +66,9 @@ def infer_column(table: Table, name: str) -> Column | LeftOut:
     if counts[amounts].sum() >= 0.5 * counts[present].sum() and are_varied:
         advice = f"a number without a sign or unit (or declare `{name}: categorical`)"
         table.reject(name, amounts[strings.codes], advice)
+    offsets = (values[strings.codes] - np.arange(len(table)))[numbers[strings.codes]]
+    if mostly_numbers and len(offsets) >= _ENOUGH_ROWS and set(offsets) in ({0}, {1}):
+        return LeftOut("numbers the rows")  # a stray cell does no harm in a column that is not read
     if mostly_numbers and numbers.sum() >= 5 * (present & is_text).sum():
         advice = f"a number like the rest (if they are categories, declare `{name}: categorical`)"
         table.reject(name, is_text[strings.codes], advice)

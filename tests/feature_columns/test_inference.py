@@ -65,3 +65,11 @@ def test_dates_that_could_be_read_two_ways_name_the_setting():
 def test_amounts_with_a_sign_or_unit_do_not_become_categories(form):
     with pytest.raises(hw.DataError, match="without a sign or unit"):
         infer_column(read(pd.DataFrame({"x": [form.format(n) for n in range(50)]})), "x")
+
+
+def test_row_numbers_with_a_stray_cell_are_left_out_but_other_numbers_are_not():
+    cells = [str(n) for n in range(1, 41)]
+    cells[7] = "?8"
+    assert infer_column(read(pd.DataFrame({"n": cells})), "n") == LeftOut("numbers the rows")
+    with pytest.raises(hw.DataError, match="index 32"):
+        infer_column(read(pd.DataFrame({"n": cells[::-1]})), "n")
