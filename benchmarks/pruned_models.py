@@ -178,6 +178,8 @@ def cmudict(options: Any) -> Models:
 
     yield "unpruned", lambda seed: measure(None, seed)
     yield "70% of weights", lambda seed: measure({"sparsity": 0.7}, seed)
+    kernels = {"sparsity": 0.7, "ranking": "global", "layers": ["kernel"]}
+    yield "70% of kernels, global", lambda seed: measure(kernels, seed)
 
 
 TASKS = {"letter": letter, "fashion": fashion, "clicks": tables, "cnn": cnn, "cmudict": cmudict}
