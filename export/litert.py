@@ -15,6 +15,7 @@ import numpy as np
 
 from ..core.atomic import writing_file
 from ..core.errors import ModelError, listing
+from ..core.extras import needs
 from ..core.graphs import for_litert, traced
 from ..core.lazy import Tensor, Tensors, tf
 from ..networks.layout import Bag, Categories, Ordered
@@ -45,10 +46,7 @@ def write(served: Served, path: Path, weights: Weights, overwrite: bool) -> dict
         raise ModelError(
             f"LiteRT takes no sequences, such as {listing(sequences)}; export a SavedModel"
         )
-    try:
-        from ai_edge_litert.interpreter import Interpreter
-    except ImportError:
-        raise ModelError("this needs the `litert` extra: pip install 'headwater[litert]'") from None
+    interpreter_class = needs("litert", "ai_edge_litert.interpreter").Interpreter
 
     specs = {
         key: tf.TensorSpec([None, *shape], dtype, key)
@@ -68,7 +66,7 @@ def write(served: Served, path: Path, weights: Weights, overwrite: bool) -> dict
     content = _converted(function, weights, served.network)
     inputs = _made_up(served)
     try:
-        found = Interpreter(model_content=content).get_signature_runner()(**inputs)
+        found = interpreter_class(model_content=content).get_signature_runner()(**inputs)
     except (RuntimeError, ValueError) as error:
         raise ModelError(f"LiteRT cannot run this network: {error}") from None
     wanted = {

@@ -5,6 +5,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["cli"],
     ["api"],
+    ["workflows"],
     ["estimators"],
     ["training", "export"],
     ["heads", "pruning"],

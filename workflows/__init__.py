@@ -1,0 +1,1 @@
+"""What is done around a model: reports, tuning, scikit-learn and serving."""
