@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 import click
 
 from ..core.console import printable
-from ..core.errors import HeadwaterError, Interrupted
+from ..core.errors import HeadwaterError, Interrupted, WorkerLostError
 from . import options
+from .cluster import WORKER_LOST
 from .config_commands import check, init, schema, train
 from .model_commands import evaluate, export, predict
 
@@ -17,6 +19,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except WorkerLostError as error:
+            click.echo(f"Error: {error}", err=True)
+            os._exit(WORKER_LOST)  # TensorFlow would wait for the others to say goodbye
         except HeadwaterError as error:
             raise click.ClickException(printable(str(error))) from None
         except Interrupted as stop:

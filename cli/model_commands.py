@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from ..core.console import printable
-from ..core.errors import DataError
 from . import options
 from .printing import print_export, print_litert, print_scores, print_storage
 from .startup import start_tensorflow
@@ -18,20 +17,22 @@ from .startup import start_tensorflow
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("data", type=options.PATH)
+@click.argument("data", type=options.DATA)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.later_overrides
 @options.verbose
-def evaluate(model: Path, data: Path, as_json: bool, overrides: tuple[str, ...]) -> None:
+def evaluate(model: Path, data: str, as_json: bool, overrides: tuple[str, ...]) -> None:
     """Score MODEL on DATA, beside the trivial baseline."""
+    from ..estimators.piecewise import scores
+
     settings, load = _open(model, overrides)
-    table, loaded = settings.table(data), load()
-    print_scores(loaded.evaluate(table), loaded.baseline(table), as_json)
+    pieces = settings.tables(data)
+    print_scores(*scores(load().trained, pieces, [False, True]), as_json=as_json)
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("data", type=options.PATH)
+@click.argument("data", type=options.DATA)
 @click.option(
     "-o", "--output", type=options.PATH, help="A .csv, .tsv, .parquet, .jsonl or .xlsx file."
 )
@@ -39,26 +40,22 @@ def evaluate(model: Path, data: Path, as_json: bool, overrides: tuple[str, ...])
 @options.later_overrides
 @options.verbose
 def predict(
-    model: Path, data: Path, output: Path | None, keep: tuple[str, ...], overrides: tuple[str, ...]
+    model: Path, data: str, output: Path | None, keep: tuple[str, ...], overrides: tuple[str, ...]
 ) -> None:
     """Predict each row of DATA, as CSV on standard output or into a file."""
-    from ..readers.files import delimited, write
+    from ..estimators.piecewise import predictions
+    from ..readers.writing import delimited, refuse_overwriting, write
 
-    if output and output.exists() and data.exists() and output.samefile(data):
-        raise DataError(f"{output} is the input; write the predictions to another file")
-    settings, load = _open(model, overrides)
-    table = settings.table(data, labelled=False)
-    table.require(keep)
-    predictions = load().predict(table)
-    for position, name in enumerate(dict.fromkeys(keep)):
-        if name in predictions:
-            raise DataError(f"cannot keep {name!r}: the predictions have a column of that name")
-        predictions.insert(position, name, table.frame.iloc[:, table.positions[name]].array)
     if output:
-        write(predictions, output)
-        click.echo(f"Wrote {len(predictions):,} predictions to {output}", err=True)
-    else:
-        text = delimited(predictions)
+        refuse_overwriting(data, output)
+    settings, load = _open(model, overrides)
+    pieces, sizes = settings.tables(data, False, keep), []
+    frames = (sizes.append(len(f)) or f for f in predictions(load().trained, pieces, keep))
+    if output:
+        write(frames, output)
+        click.echo(f"Wrote {sum(sizes):,} predictions to {output}", err=True)
+        return
+    for text in delimited(frames):
         click.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 

@@ -8,7 +8,11 @@ from typing import Any
 
 import click
 
+from ..core.lazy import before_import
+from .startup import start_tensorflow
+
 PATH = click.Path(path_type=Path)
+DATA = click.STRING  # a `Path` would spoil the slashes of a URL
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -23,6 +27,7 @@ def _set(help: str) -> _Decorator:
 
 def _remember_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> None:
     context.meta["verbose"] = verbose or context.meta.get("verbose")
+    before_import[:] = [lambda: start_tensorflow(context.meta["verbose"])]
 
 
 overrides = _set("Override a setting, as in training.epochs=5.")

@@ -10,10 +10,12 @@ from pathlib import Path
 import click
 
 
-def start_tensorflow() -> None:
+def start_tensorflow(verbose: bool | None = None) -> None:
     """Import TensorFlow, silently unless `--verbose` was given."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    if "tensorflow" in sys.modules or click.get_current_context().meta.get("verbose"):
+    if "tensorflow" in sys.modules or (
+        click.get_current_context().meta.get("verbose") if verbose is None else verbose
+    ):
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some lines come from C++ before any log level is read, so only the descriptor stops them.
@@ -24,7 +26,7 @@ def start_tensorflow() -> None:
             os.dup2(nowhere.fileno(), 2)
         import tensorflow as tf
 
-        tf.constant(0)  # looks for devices
+        tf.config.list_physical_devices()  # an op would fix them before a strategy is chosen
     finally:
         os.dup2(original, 2)
         os.close(original)

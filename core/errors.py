@@ -29,12 +29,20 @@ class DataError(HeadwaterError, ValueError):
     """A table cannot be read, or does not hold what the model needs."""
 
 
+class EmptyError(DataError):
+    """A file has no rows."""
+
+
 class ModelError(HeadwaterError):
     """A model cannot be loaded, saved or used as asked."""
 
 
 class TrainingError(HeadwaterError):
     """Training cannot go on."""
+
+
+class WorkerLostError(TrainingError):
+    """Another worker of the cluster has stopped."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -40,6 +40,16 @@ def materialised(tensor: Tensor) -> Tensor:
     return tf.grad_pass_through(lambda x: xla().optimization_barrier(x)[0])(tensor)
 
 
+def when(condition: Tensor, action: Callable[[], object]) -> None:
+    """A loop of at most one turn changes variables in place, where a branch would copy them."""
+
+    def once(_: Tensor) -> list[Tensor]:
+        action()
+        return [tf.constant(False)]
+
+    tf.while_loop(lambda again: again, once, [condition])
+
+
 def refuse(wrong: Tensor, names: Sequence[str], expected: str) -> Any:
     """An op that fails if any `[batch, columns]` cell is `wrong`, and names those columns."""
     columns = tf.reduce_any(wrong, axis=0)

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 Tensor: TypeAlias = Any
 Tensors: TypeAlias = dict[str, Tensor]
+
+
+before_import: list[Callable[[], None]] = []
+"""What to do before either is first used."""
 
 
 class _LazyModule:
@@ -17,6 +22,8 @@ class _LazyModule:
         # Tools that inspect a module's globals probe for dunder names; that is not a use.
         if attribute.startswith("__") and attribute != "__internal__":
             raise AttributeError(attribute)
+        while before_import:
+            before_import.pop()()
         value = getattr(importlib.import_module(self._name), attribute)
         setattr(self, attribute, value)
         return value

@@ -12,6 +12,7 @@ from ..core.document import COMMAND_LINE, Document
 from ..core.errors import ConfigError, quote
 from ..core.settings import reject_unknown_keys
 from ..heads.head import Head
+from ..readers.locations import is_url
 from .estimator import Estimator
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, located_in
@@ -37,7 +38,10 @@ def from_config(
         raise ConfigError(error.problem, error.path, document.place(error.path)) from None
     for block, key in _PATHS:
         if isinstance(values.get(block), dict) and isinstance(values[block].get(key), str):
-            values[block][key] = str(document.path((block, key), values[block][key], base))
+            text = values[block][key]
+            values[block][key] = (
+                text if is_url(text) else str(document.path((block, key), text, base))
+            )
     own = _estimator_block(values.pop("estimator", {}), document)
     kind = values["head"].get("type") if isinstance(values.get("head"), Mapping) else None
     head = Head.registry.get(kind, Head) if isinstance(kind, str) else values.get("head")

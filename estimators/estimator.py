@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
@@ -16,8 +16,11 @@ from pydantic import PrivateAttr
 from ..core.console import Notes
 from ..core.errors import ConfigError, ModelError, listing, under
 from ..export import litert, saved_model
-from ..readers.files import Data
-from . import folder
+from ..readers.dataset import Data
+from ..readers.table import Table
+from ..readers.writing import refuse_overwriting, write
+from ..training.workers import Workers, is_chief
+from . import folder, piecewise
 from .fitting import fit
 from .preparation import prepare
 from .recipe import Recipe
@@ -55,30 +58,42 @@ class Estimator(Recipe):
         """
         if resume and checkpoints is None:
             raise ModelError("`resume` needs the folder of `checkpoints`")
-        keeping = (
-            nullcontext()
-            if checkpoints is None
-            else Workspace.open(Path(checkpoints).expanduser(), resume, overwrite)
-        )
-        with self.locating(), keeping as workspace:
-            self._trained = fit(
-                prepare(self, train, validation, Notes(verbose)), callbacks, workspace
-            )
+        with self.locating():
+            workers = Workers.of(self.training)
+            place = Path(checkpoints).expanduser() if checkpoints is not None else None
+            with (
+                Workspace.open(place, resume, overwrite)
+                if place and workers.is_chief
+                else nullcontext() as workspace
+            ):
+                plan = prepare(
+                    self, train, validation, Notes(verbose and workers.is_chief), workers
+                )
+                self._trained = fit(plan, callbacks, workspace)
         return self
 
     def evaluate(self, data: Data) -> dict[str, float]:
         """The loss and the head's metrics, exact and weighted."""
-        return self.trained.evaluate(self.table(data))
+        return piecewise.scores(self.trained, self._pieces(data), [False])[0]
 
     def baseline(self, data: Data) -> dict[str, float]:
         """What `evaluate` gives for the best constant prediction from the training rows."""
-        return self.trained.evaluate(self.table(data), trivial=True)
+        return piecewise.scores(self.trained, self._pieces(data), [True])[0]
 
     def predict(self, data: Data) -> pd.DataFrame:
         """A row of predictions for each row of `data`, in its order and with its index."""
-        table = self.table(data, labelled=False)
-        index = data.index if isinstance(data, pd.DataFrame) else None
-        return pd.DataFrame(self.trained.predict(table), index=index, copy=False)
+        if isinstance(data, pd.DataFrame):
+            return pd.DataFrame(self.trained.predict(Table(data)), index=data.index, copy=False)
+        parts = piecewise.predictions(self.trained, self._pieces(data, labelled=False), ())
+        return pd.concat(parts, ignore_index=True)
+
+    def predict_into(
+        self, path: str | os.PathLike[str], data: Data, keep: Sequence[str] = ()
+    ) -> None:
+        """Write the predictions to a file, in bounded memory, after any columns to `keep`."""
+        refuse_overwriting(data, path := Path(path).expanduser())
+        keep = [keep] if isinstance(keep, str) else keep
+        write(piecewise.predictions(self.trained, self._pieces(data, False, keep), keep), path)
 
     def with_head(self, **settings: Any) -> Self:
         """The same trained model with other settings for decoding, such as `beam_width`."""
@@ -97,7 +112,8 @@ class Estimator(Recipe):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a model folder, whole or not at all. `headwater.load` reads it."""
-        folder.save(self.trained, Path(path).expanduser(), overwrite)
+        if is_chief(self.training):
+            folder.save(self.trained, Path(path).expanduser(), overwrite)
 
     def export(
         self,
@@ -113,6 +129,8 @@ class Estimator(Recipe):
         Gives its inputs, its size, and how far it is from the model on made-up rows.
         """
         path = Path(path).expanduser()
+        if not is_chief(self.training):
+            return {}
         if format == "savedmodel" and weights == "float32":
             return saved_model.write(self.trained, path, default_signature, overwrite)
         if format == "litert" and weights in get_args(litert.Weights) and not default_signature:
@@ -153,3 +171,8 @@ class Estimator(Recipe):
     def notes(self) -> list[str]:
         """The choices that `fit` made and printed."""
         return list(self.trained.notes)
+
+    def _pieces(
+        self, data: Data, labelled: bool = True, more: Sequence[str] = ()
+    ) -> Iterable[Table]:
+        return self.trained.recipe.replace(data=self.data).tables(data, labelled, more)

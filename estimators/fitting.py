@@ -11,7 +11,7 @@ from typing import Any
 from ..core.errors import ConfigError, TrainingError
 from ..core.lazy import keras
 from ..heads.head import Head
-from ..readers.table import concatenate
+from ..readers.joining import concatenate
 from ..training.best import Best
 from ..training.checkpoints import Checkpoint
 from ..training.trainer import OUT_OF_TIME, Trainer
@@ -19,7 +19,7 @@ from .assembly import assemble
 from .preparation import Plan
 from .pruned import finished
 from .trained import Trained
-from .workspace import Workspace
+from .workspace import Workspace, digest_of
 
 
 def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None) -> Trained:
@@ -29,6 +29,8 @@ def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None
         isinstance(c, keras.callbacks.Callback) for c in callbacks
     ):
         raise TypeError(f"expected a list of Keras callbacks, found {callbacks!r}")
+    if plan.workers.count > 1 and len(set(plan.workers.gather(digest_of(plan)))) > 1:
+        raise TrainingError("the workers differ in their config or their data; give all the same")
     if workspace:
         workspace.begin(plan)
     first, second = (
@@ -60,7 +62,7 @@ def _on_all_rows(plan: Plan, head: Head, epochs: int) -> Plan:
     rows = plan.whole
     if plan.validation is not None and not plan.holds_out:
         rows = concatenate([rows, plan.validation], plan.columns)
-    plan.notes.add(f"Refitting on all {len(rows):,} rows")
+    plan.notes.add(f"Refitting on all {rows.total:,} rows")
     recipe = plan.recipe.replace(training=plan.recipe.training.replace(epochs=epochs))
     return dataclasses.replace(plan, recipe=recipe, head=head, train=rows, validation=None)
 
@@ -98,13 +100,15 @@ def _train(
     del trained.network.optimizer  # its slots are as large as the weights, or larger
 
     path = "compiled by XLA" if trainer.loop.compiled else "as a plain graph, without XLA"
-    device = "GPU" if "GPU" in loop.progress.device else "CPU"
+    device = loop.placement.describe(loop.progress)
     seconds, last = time.perf_counter() - plan.started, len(trainer.history)
     ending = f"; {reason}" if reason else ""
-    notes.add(f"Trained {last:,} epochs in {seconds:.1f} s on the {device}, {path}{ending}")
+    notes.add(f"Trained {last:,} epochs in {seconds:.1f} s on {device}, {path}{ending}")
     may_keep = trainer.may_keep()
     if run.pruner:
         trained = finished(trained, run.pruner, notes)
+    if loop.placement.strategy:
+        trained = trained.on_one_device()
     if not (best := trainer.best) or not may_keep:
         return trained, last, trainer
     if not best.epoch:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -16,14 +17,17 @@ from ..feature_columns.column import Column
 from ..feature_columns.inference import LeftOut, infer_column
 from ..feature_columns.learning import sharing_groups
 from ..feature_columns.sources import Sources, is_derived, with_helpers
+from ..feature_columns.target_statistics import TargetStatistics
 from ..heads.classifier import Classifier
 from ..heads.head import Head
 from ..heads.rows import usable_rows
-from ..readers.files import Data
+from ..readers.dataset import Data
 from ..readers.table import Table
+from ..training.workers import ALONE, Workers
 from . import warm_start
 from .folder import Saved
 from .recipe import Recipe
+from .stream import Stream, rows_of
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Plan:
     earlier: Saved | None
     chosen: dict[str, Column]
     """The features as declared and inferred, before the estimator adapted them."""
+    workers: Workers = ALONE
+    stream: Stream | None = None
+    """If there is one, the tables are a sample of it."""
 
     @property
     def holds_out(self) -> bool:
@@ -63,7 +70,13 @@ class Plan:
         )
 
 
-def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: Notes) -> Plan:
+def prepare(
+    recipe: Recipe,
+    train: Data | None,
+    validation: Data | None,
+    notes: Notes,
+    workers: Workers = ALONE,
+) -> Plan:
     """Read the data and make every choice that comes before training."""
     started = time.perf_counter()
     if train is not None:
@@ -72,14 +85,16 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     elif (train := recipe.data.train) is None:
         raise ConfigError("this key is required, unless `fit` is given data", ("data", "train"))
     recipe, earlier = warm_start.adopt(recipe)
-    table = recipe.table(train)
+    table, stream = rows_of(train, recipe, workers, notes, for_training=True)
     _check_names(recipe, table)
     with under("head"):
-        head = recipe.head.resolve(table)
+        head = recipe.head.resolve(labels := stream.with_every_label(table) if stream else table)
     whole = usable_rows(head, table, notes)
     if validation is None:
         validation = recipe.data.validation
-    if recipe.training.refit == "auto" and (validation is not None or recipe.training.max_seconds):
+    if recipe.training.refit == "auto" and (
+        validation is not None or recipe.training.max_seconds or stream
+    ):
         recipe = recipe.replace(training=recipe.training.replace(refit=False))
     if recipe.training.validation_fraction == "auto":
         share = recipe.held_out_share(len(whole))
@@ -89,16 +104,21 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     if validation is None:
         kept, held = _hold_out(recipe, head, whole, notes)
     else:
-        kept, held = whole, usable_rows(head, recipe.table(validation), notes)
-        notes.add(f"Rows: {len(kept):,} for training, {len(held):,} for validation")
+        held, _ = rows_of(validation, recipe, workers, notes, for_training=False)
+        kept, held = whole, usable_rows(head, held, notes)
+        notes.add(f"Rows: {kept.total:,} for training, {len(held):,} for validation")
     with under("head"):
-        learned = head.knowing(head.learn(kept, whole))
+        learned = head.knowing(
+            head.learn(kept, labels.where(head.usable(labels)) if stream else whole)
+        )
     if earlier:
         learned = warm_start.continued_head(learned, earlier)
     for part in learned.parts:
         notes.add(f"Label {listing(part.labels, 4)}: {part.describe()}")
     recipe = recipe.planned(kept, validating=held is not None)
-    plan = Plan(recipe, learned, kept, held, whole, notes, started, earlier, features)
+    plan = Plan(
+        recipe, learned, kept, held, whole, notes, started, earlier, features, workers, stream
+    )
     _check_plan(plan)
     if plan.may_know_validation:
         notes.add(
@@ -108,13 +128,16 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
     return plan
 
 
-def read_test(plan: Plan) -> Table | None:
+def read_test(plan: Plan) -> Iterable[Table] | None:
     """The config's test rows, checked now so that a wrong file is found before a long run."""
     if (path := plan.recipe.data.test) is None:
         return None
-    table = usable_rows(plan.head, plan.recipe.table(path), plan.notes)
-    check_values(plan, table)
-    return table
+    pieces = plan.recipe.tables(path)
+    if isinstance(pieces, list):
+        check_values(plan, table := usable_rows(plan.head, pieces[0], plan.notes))
+        return [table]
+    next(iter(pieces)).require([*Sources.of(plan.recipe.features).names, *plan.head.columns()])
+    return plan.recipe.tables(path)
 
 
 def check_values(plan: Plan, table: Table) -> None:
@@ -161,10 +184,15 @@ def _hold_out(recipe: Recipe, head: Head, whole: Table, notes: Notes) -> tuple[T
         )
     if not held.any():
         why = "too few to hold any out" if fraction else "none held out"
-        notes.add(f"Rows: {len(whole):,} for training, {why}, so no early stopping")
+        notes.add(f"Rows: {whole.total:,} for training, {why}, so no early stopping")
         return whole, None
     kept, how = whole.where(~held), training.split.describe()
-    notes.add(f"Rows: {len(kept):,} for training, {held.sum():,} held out for validation ({how})")
+    if training.split.column is None:  # no row beyond the sample is held out
+        kept.stands_for = (whole.total - held.sum()) / len(kept)
+    about = "about " * (whole.stands_for > 1)
+    notes.add(
+        f"Rows: {about}{kept.total:,} for training, {held.sum():,} held out for validation ({how})"
+    )
     return kept, whole.where(held)
 
 
@@ -175,7 +203,7 @@ def _choose_features(recipe: Recipe, head: Head, table: Table, notes: Notes) -> 
     taken |= {source.name for source in reading if source.reads != "feature"}
     others = [name for name in table.positions if name not in taken]
     report: dict[str, list[str]] = defaultdict(list)
-    if (recipe.other_columns or ("ignore" if features else "infer")) == "infer":
+    if recipe.infers:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             choices = dict(
                 zip(others, pool.map(lambda n: infer_column(table, n), others), strict=True)
@@ -212,6 +240,12 @@ def _check_plan(plan: Plan) -> None:
         raise ConfigError(problem + hint, ("training", "early_stopping", "metric"))
     if plan.recipe.training.sampling == "balanced" and not isinstance(plan.head, Classifier):
         raise ConfigError("this needs one binary or multiclass head", ("training", "sampling"))
+    for name, column in plan.recipe.features.items() if plan.stream else ():
+        if isinstance(column, TargetStatistics):
+            problem = "this needs all rows in memory; remove it, or set `data.stream: false`"
+            raise ConfigError(problem, ("features", name))
+    if plan.stream and plan.recipe.training.refit and plan.validation and not plan.holds_out:
+        raise ConfigError("streamed data cannot take in `data.validation`", ("training", "refit"))
     if plan.validation is not None:
         check_values(plan, plan.validation)
         if plan.recipe.training.refit:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, Self
 
@@ -21,15 +21,18 @@ from ..feature_columns.column import AnyColumn, Column
 from ..feature_columns.inference import LeftOut
 from ..feature_columns.listed import ListColumn, sequences_in
 from ..feature_columns.numeric import Numeric
+from ..feature_columns.sources import Sources
 from ..heads.head import AnyHead, Head
 from ..networks.layout import Categories, Layout, Slot
 from ..pruning.settings import Pruning
-from ..readers.files import Data, read
+from ..readers.dataset import Data, in_pieces, opened, read
 from ..readers.table import Table
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group
 from .data_files import DataFiles
+from .streamed_supply import StreamedSupply
+from .supply import Supply
 from .trained import Trained
 
 LARGE_TABLE_ROWS = 10_000
@@ -83,6 +86,15 @@ class Recipe(Component):
         """What holds this estimator once it has learned."""
         return Trained
 
+    def supply_class(self, is_streamed: bool) -> type[Supply]:
+        """What turns the training rows into batches."""
+        return StreamedSupply if is_streamed else Supply
+
+    @property
+    def infers(self) -> bool:
+        """Whether columns that no feature reads become features."""
+        return (self.other_columns or ("ignore" if self.features else "infer")) == "infer"
+
     @abstractmethod
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         """Wire Keras layers from the encoded inputs to one logit for each entry of `prior`."""
@@ -117,7 +129,7 @@ class Recipe(Component):
 
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""
-        defaults = self.training_defaults(len(train), validating)
+        defaults = self.training_defaults(train.total, validating)
         patience, stopping = defaults.pop("patience"), self.training.stopping
         chosen = {k: value for k, value in defaults.items() if getattr(self.training, k) == "auto"}
         if stopping and stopping.patience == "auto":
@@ -126,12 +138,12 @@ class Recipe(Component):
         features = {name: self.adapted(column) for name, column in self.features.items()}
         self.check_sequences(sequences_in(features))
         # Early stopping must wait for the schedule, so that should not outlast a usual run.
-        usual = self.training_defaults(len(train), False)["epochs"] / int(training.epochs)
+        usual = self.training_defaults(train.total, False)["epochs"] / int(training.epochs)
         return self.replace(
             features=features,
             pruning=self.pruning
             and self.pruning.within(min(usual, 1) if "epochs" in chosen else 1),
-            training=training.replace(batch_size=min(int(training.batch_size), len(train))),
+            training=training.replace(batch_size=min(int(training.batch_size), train.total)),
         )
 
     def check_sequences(self, sequences: Mapping[str, ListColumn]) -> None:
@@ -145,7 +157,7 @@ class Recipe(Component):
         return {
             "epochs": 100 if validating and self.training.stopping else 20,
             "batch_size": 2 ** int(np.clip(round(math.log2(math.sqrt(rows))), 4, 10)),
-            "patience": 10,
+            "patience": 10 if rows <= 10**6 else 3,
             "optimizer": Adam(),
             "refit": False,
             "averaging": 0.0,
@@ -188,11 +200,20 @@ class Recipe(Component):
             for part, (optimizer, variables) in parts.items()
         ]
         network.optimizer = groups[0].optimizer
-        return GradientStep(network, self.row_losses(network, head, progress), groups)
+        losses = self.row_losses(network, head, progress)
+        return GradientStep(network, losses, groups, self.training.precision == "float16")
 
     def table(self, data: Data, labelled: bool = True) -> Table:
         """Rows from a DataFrame or a file, which may lack the head's columns unless `labelled`."""
         return read(data, self.data, optional=() if labelled else self.head.columns())
+
+    def tables(
+        self, data: Data, labelled: bool = True, more: Sequence[str] = ()
+    ) -> Iterable[Table]:
+        """The same rows in order: in one table or, if that would be too large, in many."""
+        source = opened(data, self.data, () if labelled else self.head.columns())
+        labels = self.head.columns() if labelled else []
+        return in_pieces(source, [*Sources.of(self.features).names, *labels, *more])
 
     def to_config(self) -> dict[str, Any]:
         """The settings, laid out as in YAML."""

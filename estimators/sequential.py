@@ -76,7 +76,7 @@ class Sequential(Estimator):
             lengths.append(
                 survey.mean_length(column.splitting if isinstance(column, Text) else "whitespace")
             )
-        sizes = self.sizes(len(train) * max(lengths))
+        sizes = self.sizes(train.total * max(lengths))
         return super(Sequential, self.replace(features=features)._sized(sizes)).planned(
             train, validating
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ..core.console import Notes
@@ -13,12 +12,15 @@ from .config import from_config
 from .preparation import prepare
 
 
-def starter_config(data: Path, label: str, written_as: str, overrides: Sequence[str]) -> str:
+def starter_config(data: str, label: str, written_as: str, overrides: Sequence[str]) -> str:
     """YAML that trains as the two-line config would, with each inferred choice open to editing."""
     notes = Notes()
     plan = prepare(from_config({"head": {"label": label}}, overrides), data, None, notes)
     config = {
-        "data": {"train": Path(written_as).as_posix(), **plan.recipe.data.model_dump(mode="json")},
+        "data": {
+            "train": written_as,
+            **plan.recipe.data.model_dump(mode="json", exclude_defaults=True),
+        },
         "estimator": plan.recipe.type,
         "features": {name: _shortest(column) for name, column in plan.chosen.items()},
         "head": _shortest(plan.recipe.head),

@@ -66,7 +66,8 @@ class Tabular(Estimator):
     pieces: Auto | Count = "auto"
     """How many straight pieces a curve has."""
     target_statistics: bool = True
-    """Add a `target_statistics` feature for columns with many repeated values, and their pairs."""
+    """Add a `target_statistics` feature for columns with many repeated values, and their pairs.
+    Data that is streamed gets none."""
 
     def held_out_share(self, rows: int) -> float:
         # A refit gets the rows back, so a small table can afford a steadier validation score.
@@ -76,9 +77,9 @@ class Tabular(Estimator):
         return 0.2 if refits and rows < 10_000 else 0.1
 
     def planned(self, train: Table, validating: bool) -> Self:
-        preset, rows = _PRESETS[self.preset], len(train)
+        preset, rows = _PRESETS[self.preset], train.total
         features = self.features
-        if self.target_statistics and self.training.warm_start is None:
+        if self.target_statistics and self.training.warm_start is None and not train.is_sample:
             features = with_statistics(features, train, preset.paired_columns)
         ranked = max(sum(map(_ranked_inputs, features.values())), 1)
         sizes = {
@@ -127,7 +128,7 @@ class Tabular(Estimator):
         for number, units in enumerate(self.hidden_units, 1):
             hidden = ParallelDense(members, int(units), "relu", name=f"hidden_{number}")(hidden)
         if self.dropout:  # before another ReLU it would bias the predictions
-            hidden = HashDropout(self.dropout, name="dropout")(hidden)
+            hidden = HashDropout(self.dropout, name="dropout")(hidden, axis=1)
         each = ParallelDense(members, len(prior), initial_bias=prior.tolist(), name="logits")(
             hidden
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.lazy import Tensor
 from ..heads.head import Head
 from ..heads.token_head import TokenHead
-from ..readers.files import Data
+from ..readers.dataset import Data
 from .sequential import Sequential
 from .token_trained import TokenTrained
 

@@ -48,11 +48,12 @@ class TokenTrained(Trained):
             return columns
         return {**columns, "source_tokens": self._source_tokens(table)}
 
-    def observe_labels(self, table: Table, inputs: Tensors, targets: Arrays) -> Arrays:
-        labels, lengths = targets["label"], self._track_lengths(inputs)
-        self.head.check_lengths(table, lengths, labels)
-        self.head = self.head.observed(table, lengths, labels)
-        return {"label": self.head.steps(labels)}
+    def observe_labels(self, table: Table, inputs: Tensors, targets: Arrays) -> None:
+        self.head = self.head.observed(table, self._track_lengths(inputs), targets["label"])
+
+    def sequence_lengths(self, table: Table, inputs: Tensors, targets: Arrays) -> Arrays:
+        self.head.check_lengths(table, self._track_lengths(inputs), labels := targets["label"])
+        return super().sequence_lengths(table, inputs, targets) | {"label": self.head.steps(labels)}
 
     def validator(self, table: Table, metric: str) -> Callable[[], dict[str, float]]:
         """A search takes far longer than a loss, so it runs only if `metric` needs it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,9 +59,23 @@ class Trained(Served):
         for layer in self._lookups():
             layer.observe(inputs)
 
-    def observe_labels(self, table: Table, inputs: Tensors, targets: Arrays) -> Arrays:
-        """Look at the training labels, and give the row lengths of those that are sequences."""
-        return {}
+    def share_observations(self, total: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Add what other workers have observed. `total` sums an array over all."""
+        for layer in self._lookups():
+            layer.share_observations(total)
+
+    def observe_labels(self, table: Table, inputs: Tensors, targets: Arrays) -> None:
+        """Let the head see the training labels beside their inputs."""
+
+    def sequence_lengths(self, table: Table, inputs: Tensors, targets: Arrays) -> Arrays:
+        """Each row's length in the inputs and the label, if they are sequences."""
+        return self.transform.layout.lengths(inputs)
+
+    def on_one_device(self) -> Trained:
+        """A copy whose variables belong to no strategy."""
+        copy = Trained.untrained(self.recipe, self.transform, self.head, self.notes)
+        copy.network.set_weights(self.network.get_weights())
+        return replace(self, network=copy.network)
 
     def validator(self, table: Table, metric: str) -> Callable[[], dict[str, float]]:
         """What scores these rows with the weights of the moment, by `metric` at least."""

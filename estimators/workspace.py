@@ -120,7 +120,7 @@ def identity(plan: Plan) -> dict[str, Any]:
     if body := config["estimator"].get("body"):  # Keras numbers its layers anew in each process
         config["estimator"]["body"] = re.sub(r'_\d+"|"shared_object_id": \d+', '"', body)
     tables = {"training": plan.whole, "validation": None if plan.holds_out else plan.validation}
-    data = {
+    data: dict[str, Any] = {
         part: {"rows": len(table)}
         | {
             quote(name): _digest(table.array(name))
@@ -130,6 +130,10 @@ def identity(plan: Plan) -> dict[str, Any]:
         for part, table in tables.items()
         if table is not None
     }
+    if plan.stream:  # each worker's share of the files decides the batches
+        sizes = [file.size for file in plan.stream.survey.dataset.files]
+        data["training"] |= {"rows": plan.stream.survey.rows, "the files' sizes": sizes}
+        config["workers"] = plan.workers.count
     return {"data": data, "config": dict(_leaves(config, ""))}
 
 

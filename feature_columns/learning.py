@@ -17,6 +17,7 @@ from ..readers.table import Table
 from .canonical import as_tensor
 from .column import Column, IdColumn
 from .sources import Sources, is_derived, with_helpers
+from .tally import Tally
 from .target_statistics import Lesson, TargetStatistics
 from .vocabulary import Counted, VocabularyColumn
 
@@ -48,8 +49,12 @@ def learn(
     table: Table,
     lesson: Callable[[], Lesson] | None = None,
     earlier: Mapping[str, Statistics] | None = None,
+    tallies: Mapping[tuple[str, str], Tally] | None = None,
 ) -> Learned:
-    """Learn from these rows or, for a warm start, go on from `earlier` statistics."""
+    """Learn from these rows or, for a warm start, go on from `earlier` statistics.
+
+    Where the rows are a sample, vocabularies come from the `tallies` of all.
+    """
     sources, learned, columns = Sources.of(features), Learned(), with_helpers(features)
     sharing = sharing_groups(features)
 
@@ -63,8 +68,9 @@ def learn(
             if isinstance(column, TargetStatistics) and lesson:
                 tensors, before = [*map(as_tensor, values)], earlier[name] if earlier else None
                 statistics, learned.own_rows[name] = column.study(lesson(), tensors, before)
-            elif isinstance(column, VocabularyColumn) and column.shared:
-                statistics = column.learn_from([counted(n) for n in sharing[column.shared]])
+            elif isinstance(column, VocabularyColumn) and (column.shared or tallies):
+                names = sharing[column.shared] if column.shared else [name]
+                statistics = column.learn_from([*map(counted, names)])
             else:
                 statistics = column.learn(*values)
         column = column.knowing(statistics)
@@ -75,7 +81,9 @@ def learn(
     def counted(name: str) -> Counted:
         column = features[name]
         assert isinstance(column, VocabularyColumn)
-        return column.counted(sources.read(table, column.reading(name)[0]))
+        source = column.reading(name)[0]
+        tally = (tallies or {}).get((source.name, source.delimiter))
+        return column.counted(tally.cells() if tally else sources.read(table, source))
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         for derived in (False, True):

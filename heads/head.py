@@ -188,13 +188,17 @@ class Head(Learner):
         """The metrics beside `loss`, NaN where the rows leave one undefined."""
         return {}
 
-    def targets(self, table: Table) -> Arrays:
-        """What training gathers for each row. Weights have mean 1, so their unit is moot."""
+    def weight_units(self, table: Table) -> Any:
+        """What gives these rows' weights a mean of 1."""
+        return float(self.loss_weights(table, self.encode(table)).mean())
+
+    def targets(self, table: Table, units: Any = None) -> Arrays:
+        """What training gathers for each row. Weights have mean 1, or are in these `units`."""
         labels = self.encode(table)
         weights = self.loss_weights(table, labels)
-        if weights.min() == weights.max():
+        if units is None and weights.min() == weights.max():
             return {"label": labels}
-        return {"label": labels, "weight": (weights / weights.mean()).astype(np.float32)}
+        return {"label": labels, "weight": (weights / (units or weights.mean())).astype(np.float32)}
 
     def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:
         """What training averages: `[batch]`."""

@@ -16,10 +16,8 @@ def usable_rows(head: Head, table: Table, notes: Notes) -> Table:
     if not len(usable):
         lacks = "a weight above 0" if len(labelled) else f"a label in {listing(head.labels)}"
         raise DataError(f"{table.origin}: no row has {lacks}")
-    if len(labelled) < len(table):
-        notes.add(
-            f"Dropped {len(table) - len(labelled):,} rows of {table.origin} that have no label"
-        )
-    if len(usable) < len(labelled):
-        notes.add(f"Dropped {len(labelled) - len(usable):,} rows of {table.origin} that weigh 0")
+    about = "about " * (table.stands_for > 1)
+    for before, after, why in ((table, labelled, "have no label"), (labelled, usable, "weigh 0")):
+        if dropped := before.total - after.total:
+            notes.add(f"Dropped {about}{dropped:,} rows of {table.origin} that {why}")
     return usable

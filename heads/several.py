@@ -88,19 +88,22 @@ class Several(Head):
             columns[-1][usable] = known
         return np.hstack(columns)
 
-    def targets(self, table: Table) -> dict[str, Any]:
-        targets = {}
+    def weight_units(self, table: Table) -> Any:
+        return {
+            _prefix(head): head.weight_units(table.where(usable)) * usable.mean() / head.loss_weight
+            for head in self.parts
+            if (usable := head.usable(table)).any()
+        }
+
+    def targets(self, table: Table, units: Any = None) -> dict[str, Any]:
+        targets, units = {}, units or self.weight_units(table)
         for head in self.parts:
             if (usable := head.usable(table)).any():
-                known = {"weight": np.ones(usable.sum(), np.float32)} | head.targets(
-                    table.where(usable)
-                )
+                known = head.targets(table.where(usable), units[_prefix(head)])
                 # Other rows borrow a label, and weigh nothing.
-                every = {
-                    key: value[np.maximum(usable.cumsum() - 1, 0)] for key, value in known.items()
-                }
-                every["weight"] *= usable * np.float32(head.loss_weight / usable.mean())
-                targets[_prefix(head)] = every
+                borrowed = np.maximum(usable.cumsum() - 1, 0)
+                targets[_prefix(head)] = {key: value[borrowed] for key, value in known.items()}
+                targets[_prefix(head)]["weight"] *= usable
         return targets
 
     def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import keras
 import numpy as np
 
+from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
+
+_rows: ContextVar[tuple[Tensor, int]] = ContextVar("rows", default=(0, 1))
 
 
 @keras.saving.register_keras_serializable("headwater")
@@ -22,19 +29,35 @@ class HashDropout(keras.layers.Layer):
             start = keras.initializers.Constant(random.getrandbits(32) if seed is None else seed)
             self.counter = self.add_weight((), start, "int64", trainable=False, name="counter")
 
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+    def call(self, inputs: Tensor, training: bool = False, axis: int = 0) -> Tensor:
+        """`axis` is that of the batch's rows."""
         if not (training and self.rate):
             return inputs
-        kept = noise(inputs, self.counter.value.assign_add(1)) >= np.uint32(self.rate * 2**32)
+        bits = noise(inputs, self.counter.value.assign_add(1), axis)
+        kept = bits >= np.uint32(self.rate * 2**32)
         return tf.where(kept, inputs * (1 / (1 - self.rate)), 0.0)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape
 
 
-def noise(like: Tensor, key: Tensor) -> Tensor:
-    """32 random bits for each element of `like`, which follow from a whole number."""
-    return hashed(tf.reshape(tf.range(tf.size(like)), tf.shape(like)), hashed(key))
+@contextmanager
+def rows_at(first: Tensor, stride: int) -> Iterator[None]:
+    """Say which rows of the whole batch are traced inside, so that they get the same noise."""
+    token = _rows.set((first, stride))
+    try:
+        yield
+    finally:
+        _rows.reset(token)
+
+
+def noise(like: Tensor, key: Tensor, axis: int = 0) -> Tensor:
+    """32 random bits for each element of `like`, which follow from a whole number and its place."""
+    (first, stride), shape = _rows.get(), shape_of(tf.convert_to_tensor(like))
+    rows = tf.reshape(first + stride * tf.range(shape[axis]), [-1] + [1] * (len(shape) - axis - 1))
+    shape[axis] = 1
+    size = math.prod(shape)
+    return hashed(rows * size + tf.reshape(tf.range(size), shape), hashed(key))
 
 
 def uniform(bits: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.graphs import for_litert
 from ..core.lazy import Tensor, tf
+from .products import narrows, product
 
 
 @keras.saving.register_keras_serializable("headwater")
@@ -41,10 +42,12 @@ class ParallelDense(keras.layers.Layer):
             self.bias.assign(np.broadcast_to(self.initial_bias, self.bias.shape))
 
     def call(self, inputs: Tensor) -> Tensor:
-        if not for_litert.get():
+        if not (for_litert.get() or narrows(self.kernel)):
             return self.activation(tf.matmul(inputs, self.kernel.value) + self.bias.value)
         each = tf.unstack(inputs) if len(inputs.shape) == 3 else [inputs] * self.members
-        products = map(tf.matmul, each, tf.unstack(self.kernel.value))
+        products = map(
+            tf.matmul if for_litert.get() else product, each, tf.unstack(self.kernel.value)
+        )
         return self.activation(tf.stack(list(products)) + self.bias.value)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -77,6 +77,11 @@ class Lookup(keras.layers.Layer):
                 np.add.at(seen, rows, np.float32(1))
         self.counts.assign_add(seen)
 
+    def share_observations(self, total: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Add what other workers have counted."""
+        for variable in self.non_trainable_weights:
+            variable.assign(total(variable.numpy()))
+
     def settle(self) -> None:
         """Bring the weights of unseen ids up to date with the trained ones."""
 
@@ -146,7 +151,9 @@ class Embeddings(Lookup):
         means = np.stack([counts[s] @ table[s] / (counts[s].sum() or 1) for s in spans])
         del table  # a view that outlived this would make the update copy the table
         columns = np.searchsorted(self.bounds, unseen, side="right") - 1
-        self.table.value.scatter_nd_update(unseen[:, None], means[columns])
+        self.table.value.scatter_update(
+            tf.IndexedSlices(tf.constant(means[columns]), tf.constant(unseen))
+        )
 
     def _penalise(self, rows: Tensor, weights: Tensor | None, vectors: Tensor) -> None:
         """Each use of a row pays its share of the penalty, so that a step reads no other row."""

@@ -1,19 +1,24 @@
-"""Matrix products that training can take in bfloat16, with float32 sums, inputs and results."""
+"""Matrix products that training can take in 16 bits, with float32 sums, inputs and results."""
 
 from __future__ import annotations
 
+import functools
 import importlib
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 from ..core.graphs import shape_of, xla
 from ..core.lazy import Tensor, tf
 
-_narrow = ContextVar("narrow", default=False)
+_precision = ContextVar("precision", default="float32")
+_WORTH_NARROWING = 1 << 17  # for a smaller kernel, the casts cost as much as they save
 
 
+@functools.cache
 def has_fast_bfloat16() -> bool:
     """Whether the GPU, or else the processor, has instructions for it."""
     if gpus := tf.config.get_visible_devices("GPU"):
@@ -24,26 +29,34 @@ def has_fast_bfloat16() -> bool:
 
 
 @contextmanager
-def in_bfloat16(narrow: bool) -> Iterator[None]:
-    """Decide for the products that are traced inside. They must then be compiled by XLA."""
-    token = _narrow.set(narrow)
+def in_precision(precision: str) -> Iterator[None]:
+    """Decide for the products that are traced inside. Narrow ones must be compiled by XLA."""
+    token = _precision.set(
+        "float32" if precision == "auto" and not has_fast_bfloat16() else precision
+    )
     try:
         yield
     finally:
-        _narrow.reset(token)
+        _precision.reset(token)
+
+
+def narrows(kernel: Any) -> bool:
+    """Whether a dense layer should take `product`. With `auto`, only a large one does."""
+    is_small = math.prod(kernel.shape[-2:]) < _WORTH_NARROWING
+    return _is_narrow() and not (is_small and _precision.get() == "auto")
 
 
 def product(inputs: Tensor, kernel: Tensor) -> Tensor:
     """`[..., width]` times `[width, units]`."""
     kernel = tf.convert_to_tensor(kernel)
     rows = tf.reshape(inputs, [-1, kernel.shape[0]])
-    result = tf.custom_gradient(_narrow_product)(rows, kernel) if _narrow.get() else rows @ kernel
+    result = tf.custom_gradient(_narrow_product)(rows, kernel) if _is_narrow() else rows @ kernel
     return tf.reshape(result, [*shape_of(inputs)[:-1], kernel.shape[1]])
 
 
 def dot(left: Tensor, right: Tensor, transpose: bool = False) -> Tensor:
     """`tf.matmul`, of the right side's transpose if asked, where no gradient is needed."""
-    if not _narrow.get():
+    if not _is_narrow():
         return tf.matmul(left, right, transpose_b=transpose)
     axes = importlib.import_module("tensorflow.compiler.xla.xla_data_pb2").DotDimensionNumbers(
         lhs_contracting_dimensions=[left.shape.rank - 1],
@@ -56,7 +69,7 @@ def dot(left: Tensor, right: Tensor, transpose: bool = False) -> Tensor:
 
 def summed_outer(rows: Tensor, above: Tensor) -> Tensor:
     """A kernel's gradient: `rows` transposed, times `above`. Both are matrices."""
-    if not _narrow.get():
+    if not _is_narrow():
         return tf.matmul(rows, above, transpose_a=True)
     if rows.shape[1] > above.shape[1]:  # the narrower matrix is the cheaper to turn
         return tf.transpose(summed_outer(above, rows))
@@ -73,8 +86,13 @@ def _narrow_product(rows: Tensor, kernel: Tensor) -> tuple[Tensor, Callable[...,
     return dot(rows, kernel), gradients
 
 
+def _is_narrow() -> bool:
+    return _precision.get() != "float32"
+
+
 def _narrowed(tensor: Tensor) -> Tensor:
-    return tensor if tensor.dtype == tf.bfloat16 else _laid_out(tf.cast(tensor, tf.bfloat16))
+    dtype = tf.float16 if _precision.get() == "float16" else tf.bfloat16
+    return tensor if tensor.dtype == dtype else _laid_out(tf.cast(tensor, dtype))
 
 
 def _laid_out(tensor: Tensor) -> Tensor:

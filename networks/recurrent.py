@@ -158,12 +158,14 @@ class RecurrentEncoder(keras.layers.Layer):
     def call(self, inputs: Tensor, mask: Tensor | None = None, training: bool = False) -> Tensor:
         hidden, mask = time_first(inputs), time_first(mask_or_all(inputs, mask)[..., None])
         for first in range(0, len(self.cells), self.directions):
-            hidden = self.dropout(hidden, training=training and (first > 0 or is_roomy(hidden)))
+            hidden = self.dropout(
+                hidden, training=training and (first > 0 or is_roomy(hidden)), axis=1
+            )
             outputs = [self.cells[first].over(hidden, mask, False, training)]
             if self.directions == 2:
                 outputs.append(self.cells[first + 1].over(hidden, mask, True, training))
             hidden = tf.concat(outputs, axis=-1)
-        return time_first(self.dropout(hidden, training=training))
+        return time_first(self.dropout(hidden, training=training, axis=1))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return (*input_shape[:-1], self.units)

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 
 from ..core.lazy import Tensor, Tensors
+from .dense import Dense
 from .dropout import HashDropout
 from .layout import Categories, Floats, Layout
 from .lookups import Embeddings, OneHot
@@ -44,7 +45,7 @@ def hidden_layers(
 ) -> Tensor:
     """A stack of dense layers."""
     for number, width in enumerate(units, 1):
-        hidden = keras.layers.Dense(width, activation, name=f"hidden_{number}")(hidden)
+        hidden = Dense(width, activation, name=f"hidden_{number}")(hidden)
         if batch_norm:
             hidden = keras.layers.BatchNormalization(momentum=0.9, name=f"norm_{number}")(hidden)
         if dropout:
@@ -54,7 +55,7 @@ def hidden_layers(
 
 def logit_layer(hidden: Tensor, prior: np.ndarray) -> Tensor:
     """The last layer. Its bias starts at the head's best guess without features."""
-    return keras.layers.Dense(len(prior), bias_initializer=_constant(prior), name="logits")(hidden)
+    return Dense(len(prior), bias_initializer=_constant(prior), name="logits")(hidden)
 
 
 def linear_terms(inputs: Tensors, layout: Layout, width: int, l2: float) -> list[Tensor]:

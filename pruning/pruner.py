@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.graphs import traced
+from ..core.graphs import traced, when
 from ..core.lazy import Tensor, tf
 from ..networks.quantised import in_8_bits
 from .ranking import survivors
@@ -39,13 +39,11 @@ class Pruner:
         """`touched` has the rows that moved, for the tables of which only some did."""
         due, position = self.schedule.advance()
 
-        def change(_: Tensor) -> list[Tensor]:
+        def change() -> None:
             self._change_masks(position)
             self.apply_masks([n for n, part in self.parts.items() if id(part.variable) in touched])
-            return [tf.constant(False)]
 
-        # A loop of at most one turn leaves the masks in place, where a branch would copy them.
-        tf.while_loop(lambda due: due, change, [due])
+        when(due, change)
         for name, part in self.parts.items():
             if (rows := touched.get(id(part.variable))) is None:
                 self.apply_masks([name])

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from ..core.errors import ConfigError, listing, quote
-from ..core.settings import Settings, Text
+from ..core.settings import Auto, Settings, Text
 from .names import folded
 
 ONE_COLUMN = "\x1f"
@@ -39,6 +39,8 @@ class FileFormat(Settings):
     """The decimal mark for numbers such as `1,234` and `1.234`, which read two ways."""
     sheet: Text | None = None
     """The sheet to read from a workbook that has several."""
+    stream: Auto | bool = "auto"
+    """Read files a piece at a time, in bounded memory. `auto` does beyond about 512 MiB."""
 
     @field_validator("columns")
     @classmethod

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,22 +12,28 @@ import pyarrow as pa
 import pyarrow.json
 
 from ..core.errors import DataError, quote
-from .text import read_text
+from .locations import File
+from .text import text_blocks
 
 _KINDS = {bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list"}
 
 
-def read_json_lines(path: Path, encoding: str | None) -> tuple[pa.Table, np.ndarray]:
-    """The table, and the line of each row."""
-    content = read_text(path, encoding)
-    lines = content.splitlines()
-    numbers = np.flatnonzero([bool(line.strip()) for line in lines]) + 1
-    with suppress(pa.ArrowInvalid):
-        if len(table := _parse_quickly(content)) == len(numbers):
-            return table, numbers
-    # Arrow gives up on very long lines, and cannot say which line is wrong.
-    rows = list(_objects(lines, path))
-    return pa.Table.from_struct_array(pa.array(rows)), numbers
+def json_tables(
+    file: File, encoding: str | None, size: int | None
+) -> Iterator[tuple[pa.Table, np.ndarray]]:
+    """Tables from about `size` bytes each, and the line of each row."""
+    first = 1
+    for content in text_blocks(file, encoding, size):
+        lines, table = content.splitlines(), None
+        numbers = np.flatnonzero([bool(line.strip()) for line in lines]) + first
+        with suppress(pa.ArrowInvalid):
+            table = _parse_quickly(content)
+        if len(numbers):
+            if table is None or len(table) != len(numbers):
+                # Arrow gives up on very long lines, and cannot say which line is wrong.
+                table = pa.Table.from_struct_array(pa.array(list(_objects(lines, first, file))))
+            yield table, numbers
+        first += len(lines)
 
 
 def json_lines(table: pa.Table) -> Iterator[bytes]:
@@ -49,9 +54,9 @@ def _parse_quickly(content: bytes) -> pa.Table:
     return again.select(table.column_names)
 
 
-def _objects(lines: list[bytes], path: Path) -> Iterator[dict[str, Any]]:
+def _objects(lines: list[bytes], first: int, file: File) -> Iterator[dict[str, Any]]:
     kinds: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, first):
         if not line.strip():
             continue
         try:
@@ -60,14 +65,14 @@ def _objects(lines: list[bytes], path: Path) -> Iterator[dict[str, Any]]:
             row = None
         if not isinstance(row, dict):
             raise DataError(
-                f"{path}, line {number}: expected one whole JSON object on each line (JSON Lines), "
+                f"{file}, line {number}: expected one whole JSON object on each line (JSON Lines), "
                 f"found {quote(line.decode())}"
             )
         for name, value in row.items():
             kind = _KINDS.get(type(value), "an object")
             if value is not None and kinds.setdefault(name, kind) != kind:
                 raise DataError(
-                    f"{path}, line {number}, column {quote(name)}: expected {kinds[name]} as on "
+                    f"{file}, line {number}, column {quote(name)}: expected {kinds[name]} as on "
                     f"the lines above, or null, found {quote(value)}"
                 )
         yield row

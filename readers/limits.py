@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import psutil
 import pyarrow as pa
 
 from ..core.errors import DataError
+from .locations import File
 from .notation import pc
 
 MAX_COLUMNS = 100_000
@@ -36,20 +35,19 @@ def long_cells(array: pa.Array) -> pa.Array | None:
     return pc.greater(pc.binary_length(array), MAX_CELL_BYTES).fill_null(False)
 
 
-def check_memory(size: int, path: Path, copies: int = 1) -> None:
+def check_memory(size: int, file: File, copies: int = 1) -> None:
     """Raise unless memory could hold this many copies of `size` bytes."""
     if size * copies > (memory := psutil.virtual_memory().total):
         raise DataError(
-            f"{path}: unpacked, the file takes at least {size >> 20:,} MiB, too much to read with "
-            f"{memory >> 20:,} MiB of memory; use fewer rows or columns"
+            f"{file}: unpacked, the file takes at least {size >> 20:,} MiB, too much to hold in "
+            f"{memory >> 20:,} MiB of memory; use fewer rows or columns, or `data.stream: true`"
         )
 
 
-def check_unpacked(size: int, path: Path) -> None:
-    """Raise if a packed file has grown too large to parse, or more than real data does."""
-    check_memory(size, path, copies=4)  # the bytes, their text, the cells and their values
-    if size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * path.stat().st_size):
+def check_packing(size: int, file: File) -> None:
+    """Raise if a packed file has grown more than real data does."""
+    if file.size and size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING * file.size):
         raise DataError(
-            f"{path}: the file unpacks to over {MAX_PACKING} times its size, and over "
+            f"{file}: the file unpacks to over {MAX_PACKING} times its size, and over "
             f"{ALWAYS_UNPACKED_BYTES >> 20} MiB; if that is right, unpack it or save it as CSV"
         )

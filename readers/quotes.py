@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ..core.errors import DataError, quote
 from .cells import NUMBER, pc
+from .locations import File
 from .text import line_at
 
 _ADVICE = (
     'to keep a quote as text, double it and put the cell in quotes ("a ""b"" c"), '
     "or set `data.quotes: false`"
 )
+_UNCLOSED = re.compile(rb'[^"]*+(?:""[^"]*+)*+')
 
 
 class StrayQuoteError(DataError):
     """A quote that is probably text."""
+
+    open_at: int | None = None
+    """Where it stands, if more of the file could still close it."""
 
 
 class MergedRowsError(StrayQuoteError):
     """Two such quotes, which together are valid CSV."""
 
 
-def tidy_quotes(content: bytes, separator: str, path: Path) -> bytes:
+def tidy_quotes(content: bytes, separator: str, file: File, lines_above: int) -> bytes:
     """The content without spaces around quoted cells. Raises at a quote that ends no cell."""
     ends = rf"\x{ord(separator):02x}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{ends}][^{ends}]*)?)'
@@ -36,18 +40,20 @@ def tidy_quotes(content: bytes, separator: str, path: Path) -> bytes:
     def tidy(match: re.Match[bytes]) -> bytes:
         if match[1] is None:
             start = content[match.start() : match.start() + 60].splitlines()[0]
-            raise StrayQuoteError(
-                f"{path}, line {line_at(content, match.start())}: the quote that opens "
-                f"{quote(start.decode(errors='ignore'))} does not close at the end of a cell; "
-                f"close it or, {_ADVICE}"
+            error = StrayQuoteError(
+                f"{file}, line {lines_above + line_at(content, match.start())}: the quote that "
+                f"opens {quote(start.decode(errors='ignore'))} does not close at the end of a "
+                f"cell; close it or, {_ADVICE}"
             )
+            error.open_at = match.start() if _UNCLOSED.fullmatch(content, match.end()) else None
+            raise error
         return match[1]
 
     opening = rf'(?<![^{ends}]) *(?:("[^"]*(?:""[^"]*)*") *(?![^{ends}])|")'
     return re.sub(opening.encode(), tidy, content)
 
 
-def refuse_merged_rows(table: pa.Table, lines: np.ndarray, separator: str, path: Path) -> None:
+def refuse_merged_rows(table: pa.Table, lines: np.ndarray, separator: str, file: File) -> None:
     """Two stray quotes in one column are valid CSV: one cell that holds the rows between them."""
     width = table.num_columns
     if width == 1:
@@ -60,7 +66,7 @@ def refuse_merged_rows(table: pa.Table, lines: np.ndarray, separator: str, path:
             _holds_rows(cell, separator, position, width, table.column(other)) for cell in cells
         ):
             raise MergedRowsError(
-                f"{path}, line {lines[rows[0]]}: a quote opens here and closes on a later line, "
+                f"{file}, line {lines[rows[0]]}: a quote opens here and closes on a later line, "
                 f"which would merge whole rows into one cell; {_ADVICE}"
             )
 

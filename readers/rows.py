@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ..core.errors import DataError, quote
+from ..core.errors import DataError, EmptyError, quote
 from .cells import parse_numbers, pc
 
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum):?\s*")
@@ -35,7 +35,7 @@ def tidy_rows(
     if table.num_columns > 1 and (blank := _blank_rows(table)).any():
         table, lines = table.filter(~blank), lines[~blank]
     if not len(table):
-        raise DataError(f"{origin.name}: there are no rows below the header")
+        raise EmptyError(f"{origin.name}: there are no rows below the header")
     _refuse_second_header(table, lines, origin)
     _refuse_totals(table, lines, origin)
     return table, lines

@@ -16,7 +16,6 @@ from .cells import (
     Strings,
     ambiguous_numbers,
     holds_numbers,
-    matches,
     parse_numbers,
     pc,
     to_arrow,
@@ -24,7 +23,7 @@ from .cells import (
 )
 from .limits import MAX_CELL_BYTES, check_width, long_cells
 from .names import Positions
-from .notation import AMBIGUOUS, Mark
+from .notation import Mark
 
 _UNAMBIGUOUS = (
     "a number that reads one way only (this mark could set off thousands or decimals; set "
@@ -39,6 +38,9 @@ class Table:
     `typed` is false for formats such as CSV, in which every cell is text, and spaces around it
     mean nothing. `decimal_mark` is what is known of the one that such a file uses.
     """
+
+    JOINED = ("headwater source", "headwater place")
+    """The names of the index of a frame whose rows are from several."""
 
     def __init__(
         self,
@@ -55,12 +57,29 @@ class Table:
         if len(self.positions) < len(names):
             repeated = [name for name, count in Counter(names).items() if count > 1]
             raise DataError(f"{origin}: more than one column is named {listing(repeated)}")
+        self.faults: dict[str, str] = {}
+        """What is wrong with a column, to be said only if it is read."""
+        self.is_sample, self.stands_for = False, 1.0
+        """In a sample, how many rows of the whole data there are for each of these."""
+        self.file_number = 0
+        self.packed: frozenset[str] = frozenset()
+        """Columns of plain text that the frame holds as dictionaries, as its file did."""
         self._rows: np.ndarray | None = None
         self._arrays: dict[str, pa.Array] = {}
         self._strings: dict[str, Strings] = {}
 
     def __len__(self) -> int:
         return len(self.frame if self._rows is None else self._rows)
+
+    @property
+    def total(self) -> int:
+        """How many rows there are, or would be if this were not a sample."""
+        return round(len(self) * self.stands_for)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Where these rows are in the frame."""
+        return np.arange(len(self.frame)) if self._rows is None else self._rows
 
     def take(self, rows: np.ndarray) -> Table:
         """A view of the rows at these positions. Errors still name rows of the original."""
@@ -71,6 +90,29 @@ class Table:
     def where(self, keep: np.ndarray) -> Table:
         """A view of the rows for which `keep` is true."""
         return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def with_empty(self, names: Iterable[str]) -> Table:
+        """These rows, with a column of missing values for each name that they lack."""
+        if not (absent := [name for name in names if not self.positions.like(name)]):
+            return self
+        empty = pd.arrays.ArrowExtensionArray(pa.nulls(len(self.frame)))
+        frame = pd.concat(
+            [self.frame, pd.DataFrame(dict.fromkeys(absent, empty), self.frame.index)], axis=1
+        )
+        wider = Table(frame, self.origin, self.typed, self.decimal_mark)
+        wider.faults, wider._rows, wider.packed = self.faults, self._rows, self.packed
+        wider.file_number = self.file_number
+        return wider
+
+    def places(self) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """Some sources such as `a.csv, line`; which each row is from; and its number there."""
+        index: Any = self.frame.index if self._rows is None else self.frame.index[self._rows]
+        if tuple(index.names) == self.JOINED:
+            return list(index.levels[0]), index.codes[0], index.get_level_values(1).to_numpy()
+        # Readers of files name their index "line" or "row".
+        unit = index.name if index.name in ("line", "row") else "index"
+        numbers = index.to_numpy(None if pd.api.types.is_integer_dtype(index) else object)
+        return [f"{self.origin}, {unit}"], np.zeros(len(index), np.int32), numbers
 
     def require(self, names: Iterable[str]) -> None:
         """Raise unless the table has all of these columns."""
@@ -96,7 +138,20 @@ class Table:
     def array(self, name: str) -> pa.Array:
         """A column in its own type."""
         whole = self._array(name)
-        return whole if self._rows is None else whole.take(self._rows)
+        array = whole if self._rows is None else whole.take(self._rows)
+        return array.dictionary_decode() if self.positions.like(name)[0] in self.packed else array
+
+    def as_given(self, name: str) -> Any:
+        """A column as pandas holds it, with any spaces that a file had around its cells."""
+        if self.typed and not self.frame.index.name and not self.faults:
+            return self.frame.iloc[self.rows, self.positions[name]].array
+        return pd.arrays.ArrowExtensionArray(self.untrimmed().array(name))
+
+    def untrimmed(self) -> Table:
+        """The same rows, with any spaces that a file had around its cells."""
+        view = copy.copy(self)
+        view.typed, view._arrays = True, self._arrays if self.typed else {}
+        return view
 
     def strings(self, name: str) -> Strings:
         """A column as text."""
@@ -146,7 +201,7 @@ class Table:
         more = f" (and {others:,} more rows)" if others else ""
         row = self._row_name(first if self._rows is None else int(self._rows[first]))
         raise DataError(
-            f"{self.origin}, {row}, column {quote(name)}: expected {expected}, "
+            f"{row}, column {quote(name)}: expected {expected}, "
             f"found {'nothing' if found in (None, '') else quote(found)}{more}"
         )
 
@@ -155,7 +210,7 @@ class Table:
 
         Gives None unless every cell needs no conversion to speak of.
         """
-        if not self.typed:
+        if not self.typed or self.faults:
             return None
         cells = self.frame.to_numpy(dtype=object)
         if self._rows is not None:
@@ -176,13 +231,14 @@ class Table:
     def _array(self, name: str) -> pa.Array:
         if name not in self._arrays:
             self.require([name])
+            if fault := self.faults.get(self.positions.like(name)[0]):
+                raise DataError(fault)
             column: Any = self.frame[self.frame.columns[self.positions[name]]]
             array = to_arrow(column)
             if (is_long := long_cells(array)) is not None and is_long.true_count:
                 row = self._row_name(pc.index(is_long, True).as_py())
                 raise DataError(
-                    f"{self.origin}, {row}, column {quote(name)}: "
-                    f"a cell holds at most {MAX_CELL_BYTES >> 20} MiB"
+                    f"{row}, column {quote(name)}: a cell holds at most {MAX_CELL_BYTES >> 20} MiB"
                 )
             # Trimmed here and not in the frame, from which kept columns are copied unchanged.
             trim = not self.typed and pa.types.is_large_string(array.type)
@@ -190,32 +246,7 @@ class Table:
         return self._arrays[name]
 
     def _row_name(self, position: int) -> str:
-        index = self.frame.index
-        # Readers of files name their index "line" or "row".
-        unit = index.name if index.name in ("line", "row") else "index"
-        return f"{unit} {index[position]}"
-
-
-def concatenate(tables: Sequence[Table], names: Iterable[str]) -> Table:
-    """The named columns of several tables, one below the other. Unlike types meet as text."""
-    columns, marks = {}, {table.decimal_mark for table in tables}
-    unlike = Mark.SET_COMMA in marks and len(marks) > 1
-    for name in names:
-        parts = [table.array(name) for table in tables]
-        if unlike and _depends_on_mark(tables, name):
-            parts = [pa.array(table.numbers(name), from_pandas=True) for table in tables]
-        if len({part.type for part in parts}) > 1:
-            strings = [table.strings(name) for table in tables]
-            parts = [column.distinct.take(column.codes) for column in strings]
-        columns[name] = pd.arrays.ArrowExtensionArray(pa.chunked_array(parts))
-    origin = " and ".join(table.origin for table in tables)
-    marks -= {Mark.UNKNOWN}
-    mark = marks.pop() if len(marks) == 1 else Mark.UNKNOWN
-    return Table(pd.DataFrame(columns), origin, tables[0].typed, mark)
-
-
-def _depends_on_mark(tables: Sequence[Table], name: str) -> bool:
-    """Whether the column holds numbers such as `1.234`, which each file reads in its own way."""
-    texts = [table.strings(name).distinct for table in tables if not table.typed]
-    is_numeric = not any(parse_numbers(text)[1].any() for text in texts)
-    return is_numeric and any(matches(text, AMBIGUOUS).any() for text in texts)
+        row = copy.copy(self)
+        row._rows = np.array([position])
+        sources, (which,), (number,) = row.places()
+        return f"{sources[which]} {number}"

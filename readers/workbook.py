@@ -7,7 +7,6 @@ import io
 import zipfile
 from collections.abc import Collection
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,27 +19,30 @@ from .compression import read_bytes
 from .format import FileFormat
 from .header import SAMPLE_ROWS, Row
 from .layout import choose_layout
-from .limits import check_unpacked
+from .limits import check_memory, check_packing
+from .locations import File
 from .names import folded
 from .rows import Origin, tidy_rows
 
 
 def read_workbook(
-    path: Path, format: FileFormat, optional: Collection[str]
+    file: File, format: FileFormat, optional: Collection[str]
 ) -> tuple[pa.Table, np.ndarray, Origin]:
     """Every cell as text, the number of each row, and the sheet as messages name it."""
-    content = io.BytesIO(read_bytes(path))
+    content = io.BytesIO(read_bytes(file))
     try:
         if zipfile.is_zipfile(content):
             with zipfile.ZipFile(content) as archive:
-                check_unpacked(sum(member.file_size for member in archive.infolist()), path)
+                size = sum(member.file_size for member in archive.infolist())
+            check_packing(size, file)
+            check_memory(size, file, copies=4)
         content.seek(0)
         with calamine.CalamineWorkbook.from_filelike(content) as workbook:
-            sheet = _choose_sheet(workbook, format.sheet, path)
+            sheet = _choose_sheet(workbook, format.sheet, file)
             values = sheet.to_python(preserve_errors=True)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise DataError(f"{path}: cannot read the workbook: {error}") from None
-    origin = Origin(f"{path}, sheet {quote(sheet.name)}", "row")
+        raise DataError(f"{file}: cannot read the workbook: {error}") from None
+    origin = Origin(f"{file}, sheet {quote(sheet.name)}", "row")
     top, left = sheet.start or (0, 0)
     cells = [_spelled_row(row, number, left, origin) for number, row in enumerate(values, top + 1)]
     filled = ((i, row) for i, row in enumerate(cells, top) if any(map(str.strip, row)))
@@ -56,7 +58,7 @@ def read_workbook(
     return *tidy_rows(table, layout.names, np.arange(len(body)) + first + 1, origin), origin
 
 
-def _choose_sheet(workbook: Any, wanted: str | None, path: Path) -> Any:
+def _choose_sheet(workbook: Any, wanted: str | None, file: File) -> Any:
     load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
     listed = [s for s in workbook.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     for entry in listed:
@@ -65,15 +67,15 @@ def _choose_sheet(workbook: Any, wanted: str | None, path: Path) -> Any:
     visible = [s.name for s in listed if s.visible == calamine.SheetVisibleEnum.Visible]
     filled = [sheet for sheet in map(load, visible) if sheet.start]
     if not filled:
-        raise DataError(f"{path}: the workbook is empty")
+        raise DataError(f"{file}: the workbook is empty")
     if len(filled) == 1:
         return filled[0]  # whatever its name: a file to predict rarely has the training file's
     names = [sheet.name for sheet in filled]
     if wanted is not None:
         hint = suggest(wanted, names)
-        raise DataError(f"{path} has no sheet {quote(wanted)}, which `data.sheet` names; {hint}")
+        raise DataError(f"{file} has no sheet {quote(wanted)}, which `data.sheet` names; {hint}")
     raise DataError(
-        f"{path}: several sheets hold cells: {listing(names)}; "
+        f"{file}: several sheets hold cells: {listing(names)}; "
         f"choose one, such as `data.sheet: {quote(names[0])}`"
     )
 

@@ -78,7 +78,7 @@ class RecurrentDecoder(Decoder):
     def over(self, previous: Tensor, prepared: Memory, training: bool) -> Tensor:
         rows, steps = shape_of(previous)
         hidden = self.embed(tf.transpose(previous))
-        hidden = self.dropout(hidden, training=training and is_roomy(hidden))
+        hidden = self.dropout(hidden, training=training and is_roomy(hidden), axis=1)
         times = tf.range(steps)
         if self.input_feeding:
 

@@ -1,5 +1,8 @@
 """Made-up tables, and shortcuts that many tests share."""
 
+import itertools
+import signal
+
 import numpy as np
 import pandas as pd
 
@@ -131,3 +134,13 @@ def _items(cell):
 
 def _spelled(cell):
     return "|".join(map(str, _items(cell)))
+
+
+def stop_at(call, number=signal.SIGINT):
+    """A callback that sends this process a signal after that many calls of the loop."""
+    import keras
+
+    calls = itertools.count(1)
+    return keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda *_: next(calls) == call and signal.raise_signal(number)
+    )

@@ -26,7 +26,7 @@ class Chunk:
 
 
 class Feed(Protocol):
-    """A source of chunks. The loop compiles once for each shape of chunk."""
+    """A source of chunks of one shape."""
 
     @property
     def steps_per_epoch(self) -> int:
@@ -43,8 +43,18 @@ class Feed(Protocol):
         """How many rows a step has on average, padding included."""
         ...
 
-    def chunks(self, epoch: int) -> Iterator[Chunk]:
-        """An epoch's chunks, which depend only on the seed and the epoch's number."""
+    @property
+    def like(self) -> Any:
+        """The shapes and types of `Chunk.tensors`."""
+        ...
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of `Chunk.rows`."""
+        ...
+
+    def chunks(self, epoch: int, first: int = 0) -> Iterator[Chunk]:
+        """An epoch's chunks from the `first`. They depend only on the seed and the epoch."""
         ...
 
 
@@ -56,6 +66,7 @@ class InMemory:
     """
 
     tensors: Any
+    like: Any
     size: int
     batch_size: int
     seed: int
@@ -79,12 +90,15 @@ class InMemory:
         """The shape of `Chunk.rows`: enough for the tensors' rows, of which some may be spare."""
         return -(-(self.size + self.spare) // self.batch_size), self.batch_size
 
-    def chunks(self, epoch: int) -> Iterator[Chunk]:
+    def chunks(self, epoch: int, first: int = 0) -> Iterator[Chunk]:
         rng = np.random.default_rng([self.seed, epoch])
         order = rng.permutation(self.size).astype(np.int32)
         if self.classes is not None:
-            order = _taking_turns(order, self.classes[order], rng)
-        yield Chunk(self.tensors, _filled(order, self.shape), self.steps_per_epoch)
+            order = taking_turns(order, self.classes[order], rng)
+        rows = _filled(order, self.shape)
+        if self.classes is not None:  # or a device might be dealt a single class
+            rows = rng.permuted(rows, axis=1)
+        yield Chunk(self.tensors, rows, self.steps_per_epoch)
 
 
 @dataclass(frozen=True)
@@ -92,6 +106,7 @@ class ByLength:
     """A table of sequences that fits in memory. Each batch is from one bucket, in random turn."""
 
     tensors: Any
+    like: Any
     buckets: Sequence[Bucket]
     numbers: np.ndarray
     """The number of each row's bucket."""
@@ -110,15 +125,13 @@ class ByLength:
         """The shape of `Chunk.rows`. A step reads only as many as its bucket has."""
         return self.steps_per_epoch, max(bucket.rows for bucket in self.buckets)
 
-    def chunks(self, epoch: int) -> Iterator[Chunk]:
+    def chunks(self, epoch: int, first: int = 0) -> Iterator[Chunk]:
         rng, parts = np.random.default_rng([self.seed, epoch]), []
         for number, (bucket, steps) in enumerate(zip(self.buckets, self._steps, strict=True)):
             rows = _filled(
                 rng.permutation(np.flatnonzero(self.numbers == number)), (steps, bucket.rows)
             )
-            parts.append(
-                np.pad(rows, [(0, 0), (0, self.shape[1] - bucket.rows)], constant_values=-1)
-            )
+            parts.append(np.hstack([rows, np.repeat(~rows[:, :1], self.shape[1] - bucket.rows, 1)]))
         yield Chunk(self.tensors, rng.permutation(np.concatenate(parts)), self.steps_per_epoch)
 
     @property
@@ -131,7 +144,7 @@ def _filled(order: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return np.append(order, ~padding).reshape(shape).astype(np.int32)
 
 
-def _taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The classes take turns, and each goes through its own rows, again if they run out."""
     _, sizes = np.unique(classes, return_counts=True)
     turn, whose = np.divmod(np.arange(len(rows)), len(sizes))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from ..core.errors import ConfigError
 from ..core.settings import Auto, Count, Fraction, NonNegative, PathText, Positive, Settings
 from .optimizers import AnyOptimizer
 from .split import Split
@@ -17,7 +18,8 @@ class EarlyStopping(Settings):
     metric: str = "loss"
     """The validation metric that decides."""
     patience: Auto | Count = "auto"
-    """How many epochs may pass without a new best; `auto` is 10, except for `tabular`."""
+    """How many epochs may pass without a new best; `auto` is 10, or 3 beyond a million rows, except
+    for `tabular`."""
     min_delta: NonNegative = 0.0
     """A smaller gain does not restart the patience."""
 
@@ -30,7 +32,9 @@ class Training(Settings):
     max_seconds: Positive | None = None
     """A time limit for `fit`. Schedules fit the nearer limit, so such runs vary."""
     batch_size: Auto | Count = "auto"
-    """Rows in a step."""
+    """Rows in a step, over all devices and workers."""
+    micro_batches: Count = 1
+    """Take each batch in this many parts and add up their gradients, to need less memory."""
     batch_tokens: Count | None = None
     """With sequences: the most tokens in a step's longest column, padding included. It is chosen
     for you unless `batch_size` is given."""
@@ -64,9 +68,27 @@ class Training(Settings):
     """Decides the split, the initial weights, the order of rows and dropout."""
     jit_compile: Literal["auto"] | bool = "auto"
     """`auto` uses XLA unless the step cannot compile; `true` insists."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """That of the sequence networks' matrix products under XLA. `auto` is `bfloat16` where the
-    hardware has it. Weights, sums and predictions stay float32."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """That of matrix products under XLA; weights, sums and predictions stay float32. `float16`
+    scales the loss. `auto` is `bfloat16` where the hardware has it, except in small dense layers.
+    """
+    strategy: Literal["auto", "mirrored", "multi_worker", "tpu"] = "auto"
+    """`auto` uses all GPUs, or else the processor. `multi_worker` reads `TF_CONFIG`."""
+    devices: (
+        Annotated[
+            list[Annotated[str, Field(pattern=r"^([CG]PU|[cg]pu):\d+$")]], Field(min_length=1)
+        ]
+        | None
+    ) = None
+    """The devices to use on one machine, such as `[GPU:0, GPU:1]`."""
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.devices and self.strategy in ("multi_worker", "tpu"):
+            raise ConfigError(f"`{self.strategy}` uses all devices that it finds", ("devices",))
+        if self.precision.endswith("16") and self.jit_compile is False:
+            raise ConfigError("16-bit products need `jit_compile`", ("precision",))
+        return self
 
     @property
     def stopping(self) -> EarlyStopping | None:

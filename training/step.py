@@ -7,14 +7,20 @@ from typing import Any, Protocol
 
 from ..core.lazy import Tensor, tf
 from .fused import Fused
+from .loss_scale import LossScale
 from .optimizers import Optimizer
 
 
 class Step(Protocol):
     """What an estimator gives the loop."""
 
-    def compute(self, batch: Any, real: Tensor, usual_rows: float) -> tuple[Tensor, Any]:
-        """Each row's loss, and what `apply` needs. `real` is 0 for padding rows."""
+    def compute(
+        self, batch: Any, real: Tensor, usual_rows: float, share: float
+    ) -> tuple[Tensor, Any]:
+        """Each row's loss, and what `apply` needs. `real` is 0 for padding rows.
+
+        These rows are a `share` of the batch. The updates of all its parts are added up.
+        """
         ...
 
     def apply(self, update: Any) -> None:
@@ -32,6 +38,7 @@ class Group:
     def __init__(
         self, name: str, kind: Optimizer, optimizer: Any, variables: Sequence[Any]
     ) -> None:
+        _update_in_place(optimizer)
         self.name, self.kind, self.optimizer, self.variables = name, kind, optimizer, variables
         if kind.fusable:
             self.apply = Fused(optimizer, variables).apply
@@ -49,9 +56,14 @@ class GradientStep:
     """Lowers the mean of per-row `losses` plus the network's own penalties."""
 
     def __init__(
-        self, network: Any, losses: Callable[[Any], Tensor], groups: Sequence[Group]
+        self,
+        network: Any,
+        losses: Callable[[Any], Tensor],
+        groups: Sequence[Group],
+        scales_loss: bool = False,
     ) -> None:
         self.network, self.losses, self.groups = network, losses, groups
+        self.scale = LossScale() if scales_loss else None
         self.afterwards: list[Callable[[Mapping[int, Tensor]], None]] = []
         """What else acts on the variables after each update. It is told which rows moved in the
         tables of a sparse optimizer, by each table's `id`."""
@@ -60,23 +72,49 @@ class GradientStep:
         """Which optimizer moves which part."""
         return ", ".join(f"{g.kind.type} for the {g.name}" for g in self.groups)
 
-    def compute(self, batch: Any, real: Tensor, usual_rows: float) -> tuple[Tensor, Any]:
+    @property
+    def dense_variables(self) -> list[Any]:
+        """Those that each step moves as a whole."""
+        return [v for group in self.groups if not group.is_sparse for v in group.variables]
+
+    def compute(
+        self, batch: Any, real: Tensor, usual_rows: float, share: float
+    ) -> tuple[Tensor, Any]:
         with tf.GradientTape() as tape:
             losses = self.losses(batch) * real
             # One divisor for all batches gives the rows of a short one no more say than others.
-            objective = tf.add_n([tf.reduce_sum(losses) / usual_rows, *self.network.losses])
+            penalties = (share * penalty for penalty in self.network.losses)
+            objective = tf.add_n([tf.reduce_sum(losses) / usual_rows, *penalties])
+            objective = objective * self.scale.factor if self.scale else objective
         variables = [[variable.value for variable in group.variables] for group in self.groups]
         gradients = tape.gradient(objective, variables, unconnected_gradients="zero")
         pairs = zip(self.groups, gradients, strict=True)
-        return losses, [
-            g if group.kind.sparse else [*map(tf.convert_to_tensor, g)] for group, g in pairs
-        ]
+        update = [g if group.kind.sparse else [*map(tf.convert_to_tensor, g)] for group, g in pairs]
+        return losses, tf.nest.map_structure(self.scale.undone, update) if self.scale else update
 
     def apply(self, update: Any) -> None:
-        touched = {}
-        for group, gradients in zip(self.groups, update, strict=True):
-            group.apply(gradients)
-            pairs = zip(group.variables, gradients, strict=True)
-            touched |= {id(v): g.indices for v, g in pairs if isinstance(g, tf.IndexedSlices)}
+        pairs = list(zip(self.groups, update, strict=True))
+
+        def move() -> None:
+            for group, gradients in pairs:
+                group.apply(gradients)
+
+        self.scale.guard(update, move) if self.scale else move()
+        touched = {
+            id(variable): gradient.indices
+            for group, gradients in pairs
+            for variable, gradient in zip(group.variables, gradients, strict=True)
+            if isinstance(gradient, tf.IndexedSlices)
+        }
         for action in self.afterwards:
             action(touched)
+
+
+def _update_in_place(optimizer: Any) -> None:
+    """Under a strategy Keras would add up the gradients again, after clipping and outside XLA."""
+    if not tf.distribute.has_strategy():
+        return
+    plain = next(kind for kind in type(optimizer).__mro__ if kind.__name__ == "BaseOptimizer")
+    for name in vars(plain):
+        if name.startswith(("_backend_", "_apply_weight_decay", "_overwrite_model")):
+            setattr(optimizer, name, getattr(plain, name).__get__(optimizer))

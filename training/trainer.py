@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,6 +51,7 @@ class Trainer:
     best: Best | None = None
     may_keep: Callable[[], bool] = lambda: True
     """Whether the weights of the moment may count as the best."""
+    has_converged: Callable[[list[dict[str, float]]], bool] = lambda history: False
     deadline: float | None = None
     loss_unit: float = 1.0
     callbacks: Sequence[Any] = ()
@@ -64,7 +64,11 @@ class Trainer:
             Place(),
             Clock(self.epochs * self.feed.steps_per_epoch, self.deadline),
         )
-        if state := self.checkpoint and self.checkpoint.read():
+        self._workers, self._signal = self.loop.workers, 0
+        self._keeps, state = self._workers.chiefs(
+            (bool(self.checkpoint), self.checkpoint and self.checkpoint.read())
+        )
+        if state:
             self._restore(state)
         self._hooks = keras.callbacks.CallbackList(
             list(self.callbacks),
@@ -77,7 +81,7 @@ class Trainer:
         self._hooks.on_train_begin()
         with (
             progress_display(verbose) as show,
-            held_signals(bool(self.checkpoint)) as self._signals,
+            held_signals(self._keeps) as self._signals,
         ):
             while self.place.ending is None:
                 self._hooks.on_epoch_begin(self.place.epoch - 1)
@@ -95,11 +99,11 @@ class Trainer:
         """The rest of an epoch, or as much as time allows."""
         place, clock, hooks = self.place, self.clock, self._hooks
         first_step = (place.epoch - 1) * self.feed.steps_per_epoch
-        for chunk in islice(self.feed.chunks(place.epoch), place.chunk, None):
+        for chunk in self.feed.chunks(place.epoch, place.chunk):
             rows = tf.constant(chunk.rows)
             while place.done < chunk.steps:
                 hooks.on_train_batch_begin(clock.step - first_step)
-                steps, pace = clock.next_call(place.done, chunk.steps)
+                steps, pace = self._workers.chiefs(clock.next_call(place.done, chunk.steps))
                 place.loss += self.loop.run(chunk.tensors, rows, steps, pace) * self.loss_unit
                 clock.advance(len(steps))
                 if not math.isfinite(place.loss):
@@ -108,7 +112,7 @@ class Trainer:
                 place.done, logs = steps.stop, {"loss": place.loss / place.rows}
                 hooks.on_train_batch_end(clock.step - first_step - 1, logs)
                 show(clock.progress, self.history[-1] if self.history else logs)
-                if self._reason_to_stop():
+                if self._agree_to_stop():
                     return
                 self._keep_safe()
             place.chunk, place.done = place.chunk + 1, 0
@@ -117,26 +121,35 @@ class Trainer:
         epoch, logs = self.place.epoch, {"loss": self.place.loss / self.place.rows}
         if watched := bool(self.validate or self.callbacks):
             self.settle()
-        scores = self.validate() if self.validate else {}
+        # One worker's scores decide for all, who must end with the same epoch.
+        scores = self._workers.chiefs(
+            self.validate() if self.validate and self._workers.is_chief else {}
+        )
         logs |= {f"val_{name}": value for name, value in scores.items()}
         stalled = self.best and self.may_keep() and self.best.offer(epoch, scores)
         self.history.append({"epoch": epoch, **logs, "seconds": self.clock.seconds})
         self._hooks.on_epoch_end(epoch - 1, logs)
         if watched:
             self.unsettle()
-        reason = self._reason_to_stop() or ("validation stopped improving" if stalled else "")
+        reason = self._agree_to_stop() or ("validation stopped improving" if stalled else "")
+        reason = reason or ("it converged" if self.has_converged(self.history) else "")
         is_over = reason or epoch == self.epochs
         self.place = Place(epoch, ending=reason) if is_over else Place(epoch + 1)
         return logs
 
-    def _reason_to_stop(self) -> str:
-        if self.network.stop_training:
-            return "a callback stopped it"
-        return OUT_OF_TIME if self.clock.out_of_time else ""
+    def _agree_to_stop(self) -> str:
+        """Any worker's reason, if there is one. Any worker's signal is noted too."""
+        reason = OUT_OF_TIME if self._workers.is_chief and self.clock.out_of_time else ""
+        reason = "a callback stopped it" if self.network.stop_training else reason
+        reasons, signals = zip(
+            *self._workers.gather((reason, max(self._signals, default=0))), strict=True
+        )
+        self._signal, self.network.stop_training = max(signals), "a callback stopped it" in reasons
+        return max(reasons)
 
     def _keep_safe(self, is_due: bool = False) -> None:
         """Write a checkpoint if it is time for one, and stop if a signal has asked for that."""
-        if self.checkpoint and (is_due or self._signals or self.checkpoint.is_due):
+        if self.checkpoint and (is_due or self._signal or self.checkpoint.is_due):
             self._check_finite()
             figures = {
                 "place": asdict(self.place),
@@ -145,13 +158,11 @@ class Trainer:
             }
             figures["best"], best = self.best.state() if self.best else ({}, [])
             self.checkpoint.write(State(figures, [v.numpy() for v in self.loop.variables], best))
-            self._stop_if_asked()
-
-    def _stop_if_asked(self) -> None:
-        if signals := self._signals:
+        if self._signal:
+            self._workers.gather(None)  # none leaves before the checkpoint is whole
+            step = self.clock.step
             raise Interrupted(
-                f"stopped at step {self.clock.step:,}, and saved; pass --resume to go on",
-                signals[0],
+                f"stopped at step {step:,}, and saved; pass --resume to go on", self._signal
             )
 
     def _restore(self, state: State) -> None:

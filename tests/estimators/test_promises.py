@@ -12,7 +12,7 @@ from samples import quick, shop, weights
 
 import headwater as hw
 from headwater.core import lazy
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 
 
 def test_memory_levels_off_over_30_models():

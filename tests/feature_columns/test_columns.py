@@ -11,7 +11,7 @@ from samples import call_signature, quick, transform_of
 import headwater as hw
 from headwater.feature_columns import MISSING, RESERVED, UNKNOWN, Floats, SourceColumn
 from headwater.feature_columns.canonical import canonical
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 from headwater.readers.table import Table
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import headwater as hw
 from headwater.feature_columns.inference import LeftOut, infer_column
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 
 RNG = np.random.default_rng(0)
 COLUMNS = {

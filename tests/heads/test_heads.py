@@ -8,7 +8,7 @@ from sklearn import metrics
 
 import headwater as hw
 from headwater.heads import Binary, Inferred, Multiclass, Regression
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 from headwater.readers.table import Table
 
 

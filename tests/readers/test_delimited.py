@@ -1,7 +1,7 @@
 import pytest
 
 from headwater.core.errors import DataError
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 
 CLEAN = {"name": ["Ann", "Lee, Bo"], "age": ["34", "007"]}
 

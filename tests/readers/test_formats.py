@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 from headwater.core.errors import DataError
-from headwater.readers.files import read, write
+from headwater.readers.dataset import read
+from headwater.readers.writing import write
 
 PIECES = ["a", "é", "語", "007", " ", ",", ";", "\t", "|", '"', "'", "\n", "\r", "\r\n", "\\", "NA"]
 PACKINGS = ["", ".gz", ".GZ", ".bz2", ".zst", ".lz4", ".xz", ".zip"]

@@ -6,7 +6,8 @@ import pytest
 
 from headwater.core.errors import DataError
 from headwater.readers import limits
-from headwater.readers.files import read, write
+from headwater.readers.dataset import read
+from headwater.readers.writing import write
 
 
 def test_too_many_columns_are_refused(tmp_path):

@@ -4,8 +4,8 @@ import pytest
 from headwater.core.errors import DataError
 from headwater.feature_columns.inference import infer_column
 from headwater.readers.cells import parse_numbers
-from headwater.readers.files import read
-from headwater.readers.table import concatenate
+from headwater.readers.dataset import read
+from headwater.readers.joining import concatenate
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from headwater.core.errors import ConfigError, DataError
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 from headwater.readers.format import FileFormat
-from headwater.readers.table import concatenate
+from headwater.readers.joining import concatenate
 
 COLUMNS = ["age", "y", "city"]
 CLEAN = {"age": ["34", "7"], "y": ["no", "yes"], "city": ["Köln", "Rome"]}

@@ -9,8 +9,9 @@ import python_calamine
 import xlsxwriter
 
 from headwater.core.errors import DataError
-from headwater.readers.files import read, write
+from headwater.readers.dataset import read
 from headwater.readers.format import FileFormat
+from headwater.readers.writing import write
 
 ROWS = [
     ["code", "price", "day"],

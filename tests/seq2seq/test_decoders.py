@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from headwater import seq2seq
-from headwater.networks.products import in_bfloat16, product
+from headwater.networks.products import in_precision, product
 from headwater.networks.recurrent import Cell
 from headwater.seq2seq.decoder import token_losses, token_mask
 
@@ -159,7 +159,7 @@ def test_bfloat16_products_are_near_float32_ones(sizes):
             result = product(rows, kernel)
         return result, *tape.gradient(result, [rows, kernel], pull)
 
-    with in_bfloat16(True):
+    with in_precision("bfloat16"):
         narrow = tf.function(results, jit_compile=True, autograph=False)(rows, kernel)
     for found, wanted in zip(narrow, results(rows, kernel), strict=True):
         assert 0 < np.abs(found - wanted).max() < 0.02 * np.abs(wanted).max()

@@ -19,7 +19,7 @@ def test_buckets_leave_the_least_padding_and_an_epoch_has_each_row_once(seed):
     )
     assert widths[numbers].sum() == min(b[b.searchsorted(lengths)].sum() for b in bounds)
     assert all(b.rows <= 64 and b.rows * b.lengths["x"] <= 200 for b in buckets)
-    (chunk,) = ByLength({}, buckets, numbers, seed).chunks(1)
+    (chunk,) = ByLength({}, {}, buckets, numbers, seed).chunks(1)
     assert sorted(chunk.rows[chunk.rows >= 0]) == list(range(500))
     assert all(len({*numbers[rows[rows >= 0]]}) == 1 for rows in chunk.rows)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from samples import shop, weights
+from samples import shop, stop_at, weights
 
 import headwater as hw
 from headwater.cli.main import main
@@ -36,16 +36,6 @@ CONFIG = {
 }
 
 
-class StopAt(keras.callbacks.Callback):
-    def __init__(self, call, number=signal.SIGINT):
-        self.left, self.number = call, number
-
-    def on_train_batch_end(self, batch, logs=None):
-        self.left -= 1
-        if not self.left:
-            signal.raise_signal(self.number)
-
-
 @pytest.fixture(autouse=True)
 def short_calls(monkeypatch):
     monkeypatch.setattr(clock, "_CALL_SECONDS", 0)
@@ -57,7 +47,7 @@ def fit(*overrides, frame=TRAIN, config=CONFIG, **options):
 
 def interrupted(folder, call, *overrides, **options):
     with pytest.raises(KeyboardInterrupt, match="pass --resume"):
-        fit(*overrides, checkpoints=folder, callbacks=[StopAt(call, signal.SIGTERM)], **options)
+        fit(*overrides, checkpoints=folder, callbacks=[stop_at(call, signal.SIGTERM)], **options)
 
 
 def test_a_run_in_pieces_has_the_weights_of_an_unbroken_one(tmp_path):

@@ -23,7 +23,7 @@ def fit(frame=FRAME, callbacks=(), estimator="dnn", **training):
 
 @pytest.mark.parametrize(("size", "batch"), [(10, 4), (8, 4), (3, 3), (1, 1)])
 def test_an_epoch_counts_each_row_once(size, batch):
-    (chunk,) = InMemory(None, size, batch, seed=0).chunks(1)
+    (chunk,) = InMemory(None, None, size, batch, seed=0).chunks(1)
     assert chunk.rows.shape[1] == batch
     assert sorted(chunk.rows[chunk.rows >= 0]) == list(range(size))
     assert all(~row < size for row in chunk.rows[chunk.rows < 0])
@@ -90,7 +90,7 @@ def test_averaging_keeps_the_weighted_mean_of_the_steps_and_changes_none_of_them
 
 def test_balanced_batches_hold_each_class_alike():
     classes = np.repeat([0, 1, 2], [80, 15, 1])
-    (chunk,) = InMemory(None, 96, 12, 0, classes).chunks(1)
+    (chunk,) = InMemory(None, None, 96, 12, 0, classes).chunks(1)
     assert (np.sort(classes[chunk.rows]) == np.repeat([0, 1, 2], 4)).all()
     assert len(np.unique(chunk.rows)) == 32 + 15 + 1
 

@@ -1,0 +1,88 @@
+"""Tables into files, a part at a time."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from ..core.atomic import writing_file
+from ..core.errors import DataError
+from .compression import writing_bytes
+from .files import JSON_LINES, PARQUET, TFRECORD, WORKBOOKS
+from .json_lines import json_lines
+from .locations import find, form_of
+
+_BATCH_ROWS = 100_000
+_SHEET_ROWS = 1 << 20
+
+
+def write(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """Write Parquet, JSON Lines, a workbook, TSV or CSV, compressed or not, as the name says."""
+    form, frames = form_of(path), [frames] if isinstance(frames, pd.DataFrame) else frames
+    if form in (*WORKBOOKS, *TFRECORD) and form != ".xlsx":
+        kind = (
+            "workbook; write an .xlsx file" if form in WORKBOOKS else "file; write a .parquet one"
+        )
+        raise DataError(f"{path}: cannot write this kind of {kind}")
+    with writing_file(path) as draft, writing_bytes(draft) as stream:
+        if form in PARQUET:
+            _write_parquet(map(_arrow, frames), stream, path)
+        elif form == ".xlsx":
+            from .workbook_writing import workbook_bytes  # slow to import, and rarely needed
+
+            held: list[pd.DataFrame] = []
+            for frame in frames:
+                if sum(map(len, held := [*held, frame])) > _SHEET_ROWS:
+                    break  # too many already, which the workbook will say
+            stream.write(workbook_bytes(pd.concat(held), path))
+        elif form in JSON_LINES:
+            for frame in frames:
+                stream.writelines(json_lines(_arrow(frame)))
+        else:
+            stream.writelines(
+                t.encode() for t in delimited(frames, "\t" if form == ".tsv" else ",")
+            )
+
+
+def refuse_overwriting(data: object, path: Path) -> None:
+    """Raise if `path` is one of the files that `data` names."""
+    files = find(data) if isinstance(data, str | os.PathLike) and path.exists() else []
+    if any(Path(file.path).exists() and path.samefile(file.path) for file in files):
+        raise DataError(f"{path} is the input; write to another file")
+
+
+def delimited(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterable[str]:
+    """Rows as CSV or TSV text that reads back unchanged."""
+    header = True
+    for frame in frames:
+        for start in range(0, len(frame) or 1, _BATCH_ROWS):
+            rows = frame.iloc[start : start + _BATCH_ROWS]
+            # A cell is quoted for the characters of the line end, so only CRLF protects a lone CR.
+            text = rows.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
+            yield text.replace("\r\n", "\n") if text.count("\r") == len(rows) + header else text
+            header = False
+
+
+def _arrow(frame: pd.DataFrame) -> pa.Table:
+    return pa.Table.from_pandas(frame, preserve_index=False)
+
+
+def _write_parquet(tables: Iterable[pa.Table], stream: Any, path: Path) -> None:
+    first = next(tables := iter(tables))
+    # A kept column that starts out empty may hold anything later.
+    fields = [f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in first.schema]
+    with pyarrow.parquet.ParquetWriter(stream, pa.schema(fields, first.schema.metadata)) as writer:
+        for table in itertools.chain([first], tables):
+            try:
+                writer.write_table(table.cast(writer.schema))
+            except pa.ArrowException as error:
+                raise DataError(
+                    f"{path}: a column changes its type; write a .csv file ({error})"
+                ) from None
