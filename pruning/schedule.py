@@ -21,7 +21,7 @@ class Schedule:
     @property
     def reached(self) -> bool:
         """Whether the masks have their final sparsity."""
-        return float(self.last_position) >= (self.settings.schedule != "constant")
+        return float(self.last_position.numpy()) >= (self.settings.schedule != "constant")
 
     def advance(self) -> tuple[Tensor, Tensor]:
         """Count a step. Gives whether masks change now, and the position along the schedule."""

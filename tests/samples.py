@@ -142,5 +142,5 @@ def stop_at(call, number=signal.SIGINT):
 
     calls = itertools.count(1)
     return keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: next(calls) == call and signal.raise_signal(number)
+        on_train_batch_end=lambda *_, **__: next(calls) == call and signal.raise_signal(number)
     )

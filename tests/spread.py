@@ -1,4 +1,4 @@
-"""Trains some small models under a strategy, and saves their weights: `spread.py FOLDER SETTING`."""
+"""Trains small models under a strategy, and saves them: `spread.py FOLDER SETTING NUMBER`."""
 
 import sys
 from pathlib import Path

@@ -118,3 +118,5 @@ def _update_in_place(optimizer: Any) -> None:
     for name in vars(plain):
         if name.startswith(("_backend_", "_apply_weight_decay", "_overwrite_model")):
             setattr(optimizer, name, getattr(plain, name).__get__(optimizer))
+    update = optimizer._backend_update_step
+    optimizer._backend_update_step = lambda g, own, rate: update(g, [v.value for v in own], rate)

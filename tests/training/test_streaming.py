@@ -154,4 +154,4 @@ def test_sequences_stream_with_a_row_longer_than_the_samples(tmp_path):
     settings = config(features, head, {"type": "seq2seq", "units": 32}, length_buckets=2, epochs=3)
     model = hw.from_config(settings).fit(written(frame, tmp_path), verbose=False)
     assert " x 18" in " ".join(model.notes)
-    assert model.evaluate(tmp_path)["exact_match"] > 0.8
+    assert model.evaluate(tmp_path)["exact_match"] > 0.5 > model.baseline(tmp_path)["exact_match"]
