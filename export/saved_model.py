@@ -107,5 +107,5 @@ def _checked(served: Served, signature: Any) -> tuple[float, dict[str, list[str]
     return difference, {
         name: [label.decode() for label in x.numpy()[0]]
         for name, x in found.items()
-        if name.rpartition("/")[2] == "classes"
+        if name.rpartition("/")[2] == "classes" and x.dtype == tf.string and x.shape.rank == 2
     }
