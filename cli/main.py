@@ -13,6 +13,7 @@ from . import options
 from .cluster import WORKER_LOST
 from .config_commands import check, init, schema, train
 from .model_commands import evaluate, export, predict
+from .serve_command import serve
 
 
 class _Commands(click.Group):
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, evaluate, predict, export, init, check, schema],
+    commands=[train, evaluate, predict, export, serve, init, check, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="headwater")

@@ -66,6 +66,10 @@ def predict(
 )
 @click.option("--format", "form", type=click.Choice(["savedmodel", "litert"]), default="savedmodel")
 @click.option("--default-signature", metavar="NAME", help="Make this signature serving_default.")
+@click.option("--versioned", is_flag=True, help="Add the next numbered folder, for TF Serving.")
+@click.option(
+    "--allow-breaking", is_flag=True, help="Add it even if that breaks the last version's clients."
+)
 @click.option(
     "--weights",
     type=click.Choice(["float32", "float16", "int8"]),
@@ -79,15 +83,19 @@ def export(
     model: Path, output: Path, form: str, overrides: tuple[str, ...], **choices: Any
 ) -> None:
     """Write MODEL as a SavedModel that takes raw columns, or as a LiteRT file."""
-    from ..export import litert, saved_model
+    from ..export import litert, saved_model, versions
     from ..pruning import sparsity
 
-    (litert.check if form == "litert" else saved_model.EXPORT.check)(output, choices["overwrite"])
+    if choices["versioned"]:
+        versions.check(output)
+    else:
+        check = litert.check if form == "litert" else saved_model.EXPORT.check
+        check(output, choices["overwrite"])
     loaded = _open(model, overrides)[1]()
     description = loaded.export(output, form, **choices)
     (print_litert if form == "litert" else print_export)(description)
     print_storage(description, sparsity(loaded.network) if loaded.pruning else {})
-    click.echo(f"Exported to {output}", err=True)
+    click.echo(f"Exported to {description.get('path', output)}", err=True)
 
 
 def _open(path: Path, overrides: tuple[str, ...]) -> tuple[Any, Callable[[], Any]]:

@@ -15,7 +15,7 @@ from pydantic import PrivateAttr
 
 from ..core.console import Notes
 from ..core.errors import ConfigError, ModelError, listing, under
-from ..export import litert, saved_model
+from ..export import litert, saved_model, versions
 from ..readers.dataset import Data
 from ..readers.table import Table
 from ..readers.writing import refuse_overwriting, write
@@ -123,15 +123,22 @@ class Estimator(Recipe):
         default_signature: str | None = None,
         weights: litert.Weights = "float32",
         overwrite: bool = False,
+        versioned: bool = False,
+        allow_breaking: bool = False,
     ) -> dict[str, Any]:
         """Write a SavedModel that takes raw columns, or a LiteRT file that takes encoded ones.
 
-        Gives its inputs, its size, and how far it is from the model on made-up rows.
+        Gives its inputs, its size, and how far it is from the model on made-up rows. `versioned`
+        adds the next numbered folder under `path`, unless that would break the clients of the last
+        one and `allow_breaking` is not set.
         """
         path = Path(path).expanduser()
         if not is_chief(self.training):
             return {}
+        versions.check_options(format, overwrite, versioned, allow_breaking)
         if format == "savedmodel" and weights == "float32":
+            if versioned:
+                return versions.write(self.trained, path, default_signature, allow_breaking)
             return saved_model.write(self.trained, path, default_signature, overwrite)
         if format == "litert" and weights in get_args(litert.Weights) and not default_signature:
             return litert.write(self.trained, path, weights, overwrite)

@@ -19,8 +19,11 @@ def read_examples(
 
     A column in `delimiters` may have several values, which are joined.
     """
-    (features,), _ = _fields(examples, "Example", features=tf.string)
-    (entries,), _ = _fields(features[:, 0], "Features", feature=tf.string)  # [batch, most]
+    # TF Serving sends a context and an example as one string, in which `features` comes twice.
+    # Read as an `Example`, only the last would count; a `BytesList` has the same field, repeated.
+    (parts,), _ = _fields(examples, "BytesList", value=tf.string)
+    features = tf.strings.reduce_join(parts, axis=1)
+    (entries,), _ = _fields(features, "Features", feature=tf.string)  # [batch, most]
     (keys, values), _ = _fields(entries, "Features.FeatureEntry", key=tf.string, value=tf.string)
     # Position 0 stands for "left out"; a later entry wins over an earlier one, as in protobuf.
     places = tf.range(1, tf.shape(entries)[1] + 1)[None, :, None]

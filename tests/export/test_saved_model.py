@@ -87,6 +87,12 @@ def test_an_example_may_carry_any_list_or_nothing():
     assert read_examples(tf.constant([b""]), ["a"], {}).numpy().tolist() == [[b""]]
 
 
+def test_a_context_in_front_of_an_example_counts_as_tf_serving_sends_it():
+    context, own = examples(pd.DataFrame({"a": ["1", None], "b": ["2", "3"]})).numpy()
+    cells = read_examples(tf.constant([context + own, own, b""]), ["a", "b"], {})
+    assert cells.numpy().tolist() == [[b"1", b"3"], [b"", b"3"], [b"", b""]]
+
+
 def test_another_signature_can_be_the_default(model, tmp_path):
     model.export(tmp_path / "e", default_signature="classification")
     signatures = tf.saved_model.load(str(tmp_path / "e")).signatures
