@@ -23,9 +23,11 @@ if TYPE_CHECKING:
     from headwater.estimators import DNN as DNN
     from headwater.estimators import Custom as Custom
     from headwater.estimators import Estimator as Estimator
+    from headwater.estimators import KMeans as KMeans
     from headwater.estimators import Linear as Linear
     from headwater.estimators import Pooled as Pooled
     from headwater.estimators import Seq2Seq as Seq2Seq
+    from headwater.estimators import Skipgram as Skipgram
     from headwater.estimators import Tabular as Tabular
     from headwater.estimators import Tagger as Tagger
     from headwater.estimators import WideDeep as WideDeep
@@ -51,9 +53,11 @@ _HOMES = {
         "Custom",
         "DNN",
         "Estimator",
+        "KMeans",
         "Linear",
         "Pooled",
         "Seq2Seq",
+        "Skipgram",
         "Tabular",
         "Tagger",
         "WideDeep",

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ..core.console import printable
+from ..core.errors import ModelError
 from . import options
 from .printing import print_export, print_litert, print_scores, print_storage
 from .startup import start_tensorflow
@@ -62,9 +63,14 @@ def predict(
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.option(
-    "-o", "--output", type=options.PATH, required=True, help="A folder, or a .tflite file."
+    "-o", "--output", type=options.PATH, required=True, help="A folder, or a .tflite or .txt file."
 )
-@click.option("--format", "form", type=click.Choice(["savedmodel", "litert"]), default="savedmodel")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["savedmodel", "litert", "word2vec"]),
+    default="savedmodel",
+)
 @click.option("--default-signature", metavar="NAME", help="Make this signature serving_default.")
 @click.option("--versioned", is_flag=True, help="Add the next numbered folder, for TF Serving.")
 @click.option(
@@ -82,10 +88,18 @@ def predict(
 def export(
     model: Path, output: Path, form: str, overrides: tuple[str, ...], **choices: Any
 ) -> None:
-    """Write MODEL as a SavedModel that takes raw columns, or as a LiteRT file."""
+    """Write MODEL as a SavedModel that takes raw columns, as a LiteRT file or as word vectors."""
     from ..export import litert, saved_model, versions
     from ..pruning import sparsity
 
+    if form == "word2vec":
+        if not hasattr(loaded := _open(model, overrides)[1](), "save_vectors"):
+            raise ModelError(
+                f"only a `skipgram` model has word vectors, and this is a `{loaded.type}`"
+            )
+        loaded.save_vectors(output, choices["overwrite"])
+        click.echo(f"Exported to {output}", err=True)
+        return
     if choices["versioned"]:
         versions.check(output)
     else:

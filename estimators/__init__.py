@@ -3,9 +3,11 @@
 from .custom import Custom
 from .dnn import DNN
 from .estimator import Estimator
+from .kmeans import KMeans
 from .linear import Linear
 from .pooled import Pooled
 from .seq2seq import Seq2Seq
+from .skipgram import Skipgram
 from .tabular import Tabular
 from .tagger import Tagger
 from .wide_deep import WideDeep
@@ -14,9 +16,11 @@ __all__ = [
     "DNN",
     "Custom",
     "Estimator",
+    "KMeans",
     "Linear",
     "Pooled",
     "Seq2Seq",
+    "Skipgram",
     "Tabular",
     "Tagger",
     "WideDeep",

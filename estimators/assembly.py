@@ -14,6 +14,7 @@ import numpy as np
 from ..core.errors import quote
 from ..core.lazy import tf
 from ..feature_columns.learning import Learned, learn
+from ..feature_columns.sources import Sources
 from ..feature_columns.target_statistics import Lesson
 from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
@@ -24,6 +25,7 @@ from ..training.loop import Loop
 from ..training.strategies import Placement
 from . import warm_start
 from .preparation import Plan
+from .pretrained import take_vectors
 from .pruned import pruner_for
 from .trained import Trained
 
@@ -51,7 +53,7 @@ class Run:
 
 def assemble(plan: Plan) -> Run:
     """Encode the rows on one thread while the step is traced and compiled on another."""
-    recipe, head, training = plan.recipe, plan.head, plan.recipe.training
+    recipe, training = plan.recipe, plan.recipe.training
     placement = Placement.of(training)
     with ThreadPoolExecutor(1) as background:
         with _no_collection():
@@ -61,10 +63,16 @@ def assemble(plan: Plan) -> Run:
             with placement.scope():
                 progress = tf.Variable(0.0, trainable=False)
                 # Beside the weights stand gradients, and the optimizer's slots or the best so far.
-                trained = Trained.untrained(recipe, transform, head, plan.notes.lines, copies=3)
+                trained = Trained.untrained(
+                    recipe, transform, plan.head, plan.notes.lines, copies=3
+                )
         if plan.earlier:
             warm_start.take_weights(trained, plan.earlier)
-        feed = supply.feed(trained, progress.device)
+        elif recipe.start(trained, plan.train):
+            trained.network.set_weights(plan.workers.chiefs(trained.network.get_weights()))
+        else:
+            take_vectors(trained, plan.notes)
+        feed, head = supply.feed(trained, progress.device), trained.head
         if supply.class_counts is not None and isinstance(head, Classifier):
             # The loss sees the logits of the sampled rows, so the network learns the data's own.
             counts = np.pad(supply.class_counts, (0, len(head.classes) - len(supply.class_counts)))
@@ -72,7 +80,7 @@ def assemble(plan: Plan) -> Run:
 
         with _no_collection():
             with placement.scope():
-                step = recipe.step(trained.network, head, progress)
+                step = recipe.step(trained.network, head, progress, feed)
                 averaged = step.dense_variables if training.averaging else []
                 averaging = Averaging(averaged, float(training.averaging))
                 pruner = pruner_for(trained, int(training.epochs) * feed.steps_per_epoch, progress)
@@ -101,7 +109,8 @@ def _learn(plan: Plan) -> Learned:
 
     earlier = plan.earlier.statistics["features"] if plan.earlier else None
     tallies = plan.stream.survey.tallies if plan.stream else None
-    learned = learn(plan.recipe.features, table, lesson, earlier, tallies)
+    counted = plan.recipe.counted_rows(table, Sources.of(plan.recipe.features).names[0])
+    learned = learn(plan.recipe.features, counted, lesson, earlier, tallies)
     for name, remark in learned.remarks.items():
         if remark:
             plan.notes.add(f"Feature {quote(name)}: {remark}")

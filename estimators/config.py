@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -36,12 +37,16 @@ def from_config(
         reject_unknown_keys(values, ["estimator", *SHARED_KEYS])
     except ConfigError as error:
         raise ConfigError(error.problem, error.path, document.place(error.path)) from None
-    for block, key in _PATHS:
-        if isinstance(values.get(block), dict) and isinstance(values[block].get(key), str):
-            text = values[block][key]
-            values[block][key] = (
-                text if is_url(text) else str(document.path((block, key), text, base))
-            )
+    features = values.get("features")
+    vectors = (
+        [("features", name, "vectors") for name in features] if isinstance(features, dict) else []
+    )
+    for *blocks, key in (*_PATHS, *vectors):
+        block = functools.reduce(
+            lambda b, k: b.get(k) if isinstance(b, dict) else None, blocks, values
+        )
+        if isinstance(block, dict) and isinstance(text := block.get(key), str) and not is_url(text):
+            block[key] = str(document.path((*blocks, key), text, base))
     own = _estimator_block(values.pop("estimator", {}), document)
     kind = values["head"].get("type") if isinstance(values.get("head"), Mapping) else None
     head = Head.registry.get(kind, Head) if isinstance(kind, str) else values.get("head")

@@ -89,6 +89,7 @@ def _train(
         run.settle,
         run.averaging.swap,
         may_keep=lambda: not run.pruner or run.pruner.schedule.reached,
+        has_converged=recipe.has_converged,
         deadline=deadline,
         loss_unit=head.loss_unit,
         callbacks=callbacks,
@@ -126,7 +127,7 @@ def _train(
 def _check_callbacks(callbacks: Sequence[Any], optimizer: Any) -> None:
     kinds = keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau
     setters = [type(callback).__name__ for callback in callbacks if isinstance(callback, kinds)]
-    if setters and not isinstance(optimizer.learning_rate, keras.Variable):
+    if setters and not isinstance(getattr(optimizer, "learning_rate", None), keras.Variable):
         problem = f"{setters[0]} sets the learning rate, so it cannot also follow a schedule"
         raise ConfigError(problem, ("training", "optimizer"))
 

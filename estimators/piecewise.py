@@ -58,7 +58,9 @@ def scores(trained: Trained, pieces: Iterable[Table], trivial: Sequence[bool]) -
                 for each in trivial
             ]
         )
-    return [_mean(pd.DataFrame(list(own)), np.array(weights)) for own in zip(*rows, strict=True)]
+    return [
+        _mean(head, pd.DataFrame(list(own)), np.array(weights)) for own in zip(*rows, strict=True)
+    ]
 
 
 def _usable(head: Head, pieces: Iterable[Table]) -> Iterator[Table]:
@@ -101,6 +103,7 @@ def _mixed(trained: Trained, pieces: Iterable[Table]) -> Iterator[tuple[Table, n
         yield concatenate(tables, origin="the data"), np.concatenate(logits)
 
 
-def _mean(scores: pd.DataFrame, weights: np.ndarray) -> Scores:
+def _mean(head: Head, scores: pd.DataFrame, weights: np.ndarray) -> Scores:
     means = scores.mul(weights, axis=0).sum(min_count=1) / scores.notna().mul(weights, axis=0).sum()
+    means[list(head.summed)] = scores[list(head.summed)].sum()
     return {str(name): float(value) for name, value in means.items()}

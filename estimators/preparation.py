@@ -84,7 +84,7 @@ def prepare(
         recipe = recipe.replace(data=recipe.data.replace(train=None, validation=None, test=None))
     elif (train := recipe.data.train) is None:
         raise ConfigError("this key is required, unless `fit` is given data", ("data", "train"))
-    recipe, earlier = warm_start.adopt(recipe)
+    recipe, earlier = warm_start.adopt(recipe.reading(train))
     table, stream = rows_of(train, recipe, workers, notes, for_training=True)
     _check_names(recipe, table)
     with under("head"):
@@ -113,7 +113,7 @@ def prepare(
         )
     if earlier:
         learned = warm_start.continued_head(learned, earlier)
-    for part in learned.parts:
+    for part in filter(lambda part: part.labels, learned.parts):
         notes.add(f"Label {listing(part.labels, 4)}: {part.describe()}")
     recipe = recipe.planned(kept, validating=held is not None)
     plan = Plan(

@@ -27,10 +27,12 @@ from ..networks.layout import Categories, Layout, Slot
 from ..pruning.settings import Pruning
 from ..readers.dataset import Data, in_pieces, opened, read
 from ..readers.table import Table
+from ..training.batches import Feed
 from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
-from ..training.step import GradientStep, Group
+from ..training.step import GradientStep, Group, Step
 from .data_files import DataFiles
+from .pretrained import with_width
 from .streamed_supply import StreamedSupply
 from .supply import Supply
 from .trained import Trained
@@ -77,9 +79,8 @@ class Recipe(Component):
                 raise ConfigError(problem, ("head",))
             if usual.estimator and (not part.estimator or len(parts) > 1):
                 problem = f"`{self.type}` takes one `{self.usual_head}` head"
-                raise ConfigError(
-                    f"{problem}; for those of tables, use `estimator: pooled`", ("head",)
-                )
+                advice = "; for those of tables, use `estimator: pooled`" * hasattr(self, "encoder")
+                raise ConfigError(problem + advice, ("head",))
         return self
 
     def trained_class(self) -> type[Trained]:
@@ -135,7 +136,7 @@ class Recipe(Component):
         if stopping and stopping.patience == "auto":
             chosen["early_stopping"] = stopping.replace(patience=patience)
         training = self.training.replace(**chosen)
-        features = {name: self.adapted(column) for name, column in self.features.items()}
+        features = {name: with_width(name, self.adapted(c)) for name, c in self.features.items()}
         self.check_sequences(sequences_in(features))
         # Early stopping must wait for the schedule, so that should not outlast a usual run.
         usual = self.training_defaults(train.total, False)["epochs"] / int(training.epochs)
@@ -188,7 +189,7 @@ class Recipe(Component):
             batch["targets"], network(batch["inputs"], training=True)
         )
 
-    def step(self, network: Any, head: Head, progress: Tensor) -> GradientStep:
+    def step(self, network: Any, head: Head, progress: Tensor, feed: Feed) -> Step:
         """The update that the loop repeats."""
         parts: dict[str, tuple[Optimizer, list[Any]]] = {}
         # Last layers first, so that the optimizer which callbacks see is the main one.
@@ -202,6 +203,22 @@ class Recipe(Component):
         network.optimizer = groups[0].optimizer
         losses = self.row_losses(network, head, progress)
         return GradientStep(network, losses, groups, self.training.precision == "float16")
+
+    def start(self, trained: Trained, train: Table) -> bool:
+        """Give the network first weights that depend on the rows, and say whether it has any."""
+        return False
+
+    def has_converged(self, history: list[dict[str, float]]) -> bool:
+        """Whether more epochs would change nothing."""
+        return False
+
+    def reading(self, train: Data) -> Self:
+        """A copy with what the estimator assumes about such data."""
+        return self
+
+    def counted_rows(self, table: Table, name: str) -> Table:
+        """The rows from which a vocabulary of this column is learned."""
+        return table
 
     def table(self, data: Data, labelled: bool = True) -> Table:
         """Rows from a DataFrame or a file, which may lack the head's columns unless `labelled`."""

@@ -37,7 +37,6 @@ def config_schema() -> dict[str, Any]:
         "title": "Headwater config",
         "type": "object",
         "properties": {"data": top.pop("data"), "estimator": estimator, **top},
-        "required": ["head"],
         "additionalProperties": False,
         "$defs": definitions,
     }

@@ -56,7 +56,8 @@ class Survey:
                 survey.tallies = {(s.name, s.delimiter): Tally(len(counted)) for s in counted}
             for (name, delimiter), tally in survey.tallies.items():
                 if piece.positions.like(name):
-                    tally.add(joined(piece, name, delimiter) if delimiter else piece.strings(name))
+                    rows = recipe.counted_rows(piece, name)
+                    tally.add(joined(rows, name, delimiter) if delimiter else rows.strings(name))
             if all(map(piece.positions.like, head.columns())):
                 novel = [
                     _novel(piece, *key, seen[key]) for key in seen if len(seen[key]) < _MOST_LABELS

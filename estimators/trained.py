@@ -97,8 +97,12 @@ class Trained(Served):
         """The head's metrics for the network or, if `trivial`, for the head's prior."""
         table = usable_rows(self.head, table, Notes(verbose=not trivial))
         if trivial:
-            return self.head.evaluate(table, np.tile(self.head.prior, (len(table), 1)))
+            return self.head.evaluate(table, self.trivial_logits(table))
         return self.validator(table, "")()
+
+    def trivial_logits(self, table: Table) -> np.ndarray:
+        """What the best model that ignores the features would give."""
+        return np.tile(self.head.prior, (len(table), 1))
 
     def _lookups(self) -> list[Any]:
         from ..networks.lookups import Lookup

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from ..core.component import Statistics
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
-from ..core.settings import Auto, Count
+from ..core.settings import Auto, Count, PathText
 from ..networks.layout import RESERVED, UNKNOWN, Categories, Tokens
 from . import spelling
 from .bags import BagColumn
@@ -45,6 +45,8 @@ class Text(BagColumn):
     """A learned vocabulary leaves out items seen fewer times than this."""
     max_size: Count | None = 100_000
     """A learned vocabulary keeps only this many of the most frequent items."""
+    vectors: PathText | None = None
+    """A text file of word2vec's or GloVe's, from which the embeddings start."""
 
     @model_validator(mode="after")
     def _subwords_are_learned(self) -> Self:
@@ -60,10 +62,13 @@ class Text(BagColumn):
     def reading(self, name: str) -> list[Source]:
         return [replace(s, delimiter=" " if self.ordered else "") for s in super().reading(name)]
 
+    def cased(self, cells: Tensor) -> Tensor:
+        """In lower case, if case is ignored."""
+        return tf.strings.lower(cells, encoding="utf-8") if self.lowercase else cells
+
     def words(self, cells: Tensor) -> Items:
         """The tokens before any are cut into subwords."""
-        cells = tf.strings.lower(cells, encoding="utf-8") if self.lowercase else cells
-        return tokenise(cells, self.splitting, self.reversible)
+        return tokenise(self.cased(cells), self.splitting, self.reversible)
 
     def pieces(self, cells: Tensor) -> Items:
         if self.tokens == "subwords" and self.has_learned:

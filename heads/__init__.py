@@ -9,10 +9,12 @@ from .quantile import Quantile
 from .regression import Regression
 from .sequence import Sampling, Sequence
 from .tags import CRF, Tags
+from .unlabelled import Clusters, WordVectors
 
 __all__ = [
     "CRF",
     "Binary",
+    "Clusters",
     "Head",
     "Inferred",
     "Multiclass",
@@ -22,4 +24,5 @@ __all__ = [
     "Sampling",
     "Sequence",
     "Tags",
+    "WordVectors",
 ]

@@ -25,6 +25,8 @@ class Head(Learner):
     """The head's metrics beside `loss`, each with its direction."""
     estimator: ClassVar[str] = ""
     """The one estimator that this head fits, if it does not fit those of tables."""
+    summed: ClassVar[tuple[str, ...]] = ()
+    """The metrics that are sums over the rows, not means."""
     adjustable: ClassVar[tuple[str, ...]] = ()
     """The settings that can change after training."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import keras
@@ -39,6 +40,7 @@ class Lookup(keras.layers.Layer):
             if owner not in spans:
                 spans[owner], end = slice(end, end + slot.size), end + slot.size
             starts[name] = spans[owner].start
+        self.starts = MappingProxyType(starts)  # Keras would copy and track a dict
         self.bounds = np.array([0, *(span.stop for span in spans.values())])
         self.positions = np.array(layout.positions(layout.of_kind(Ids)), np.int32)
         self.offsets = np.array([starts[name] for name in layout.of_kind(Ids)], np.int32)

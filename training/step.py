@@ -14,6 +14,15 @@ from .optimizers import Optimizer
 class Step(Protocol):
     """What an estimator gives the loop."""
 
+    afterwards: list[Callable[[Mapping[int, Tensor]], None]]
+    """What else acts on the variables after each update. It is told which rows moved in the tables
+    of a sparse optimizer, by each table's `id`."""
+
+    @property
+    def dense_variables(self) -> list[Any]:
+        """Those that each step moves as a whole."""
+        ...
+
     def compute(
         self, batch: Any, real: Tensor, usual_rows: float, share: float
     ) -> tuple[Tensor, Any]:
@@ -65,8 +74,6 @@ class GradientStep:
         self.network, self.losses, self.groups = network, losses, groups
         self.scale = LossScale() if scales_loss else None
         self.afterwards: list[Callable[[Mapping[int, Tensor]], None]] = []
-        """What else acts on the variables after each update. It is told which rows moved in the
-        tables of a sparse optimizer, by each table's `id`."""
 
     def describe(self) -> str:
         """Which optimizer moves which part."""
@@ -74,7 +81,6 @@ class GradientStep:
 
     @property
     def dense_variables(self) -> list[Any]:
-        """Those that each step moves as a whole."""
         return [v for group in self.groups if not group.is_sparse for v in group.variables]
 
     def compute(

@@ -1,0 +1,28 @@
+"""What the estimators share that have no label."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from ..core.errors import ConfigError
+from .estimator import Estimator
+
+
+class Headless(Estimator):
+    """Its head goes without saying, and no rows are held out unless the settings ask for it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_head(cls, values: Any) -> Any:
+        return {"head": {}, **values} if isinstance(values, dict) else values
+
+    @model_validator(mode="after")
+    def _nothing_to_prune(self) -> Self:
+        if self.pruning:
+            raise ConfigError(f"`{self.type}` cannot be pruned", ("pruning",))
+        return self
+
+    def held_out_share(self, rows: int) -> float:
+        return 0.0
