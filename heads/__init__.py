@@ -1,6 +1,7 @@
 """Heads. A head owns its label: encoding, logit width, loss, predictions and metrics."""
 
 from .binary import Binary
+from .distribution import Distribution
 from .head import Head
 from .inferred import Inferred
 from .multiclass import Multiclass
@@ -9,10 +10,12 @@ from .quantile import Quantile
 from .regression import Regression
 from .sequence import Sampling, Sequence
 from .tags import CRF, Tags
+from .triplet import Triplet
 
 __all__ = [
     "CRF",
     "Binary",
+    "Distribution",
     "Head",
     "Inferred",
     "Multiclass",
@@ -22,4 +25,5 @@ __all__ = [
     "Sampling",
     "Sequence",
     "Tags",
+    "Triplet",
 ]

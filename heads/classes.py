@@ -73,6 +73,14 @@ def class_ids(table: Table, label: str, classes: Sequence[Class]) -> np.ndarray:
     return np.array(ids, np.int32)[strings.codes]
 
 
+def class_numbers(table: Table, label: str) -> np.ndarray:
+    """A number from 0 for each row, equal for the rows of one class, however many there are."""
+    strings = table.strings(label)
+    used, codes = np.unique(strings.codes, return_inverse=True)
+    keys = np.array([class_key(word) for word in strings.distinct.take(used).to_pylist()], object)
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32)[codes]
+
+
 def _typed(words: list[str]) -> list[Class]:
     """Cells of a text file as numbers or booleans, if those are written back the same way."""
     if set(words) <= {"True", "False"}:

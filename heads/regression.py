@@ -37,9 +37,7 @@ class Regression(Head):
         return self
 
     def resolve(self, table: Table) -> Head:
-        if len(self.labels) > 1 and self.name:
-            raise ConfigError("several targets are named by their labels", ("name",))
-        return Several.of([self.replace(label=label) for label in self.labels])
+        return one_for_each_label(self)
 
     def learn(self, train: Table, whole: Table) -> Statistics:
         self._values(whole)
@@ -106,6 +104,13 @@ class Regression(Head):
         if self.loss == "poisson":
             table.reject(self.labels[0], values < 0, "0 or more, for the poisson loss")
         return values
+
+
+def one_for_each_label(head: Head) -> Head:
+    """The list of heads that a list of labels is short for."""
+    if len(head.labels) > 1 and head.name:
+        raise ConfigError("several targets are named by their labels", ("name",))
+    return Several.of([head.replace(label=label) for label in head.labels])
 
 
 def label_numbers(table: Table, label: str) -> np.ndarray:

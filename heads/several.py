@@ -31,6 +31,9 @@ class Several(Head):
                 parts += Head.parse(head).parts
         if not parts:
             raise ConfigError("expected at least one head")
+        for part in parts:
+            if part.rows_per_turn > 1 and len(parts) > 1:
+                raise ConfigError(f"a `{part.type}` head chooses its batches, so it stands alone")
         for name, count in Counter(map(_prefix, parts)).items():
             if count > 1:
                 raise ConfigError(
@@ -80,6 +83,18 @@ class Several(Head):
     def directions(self) -> dict[str, bool]:
         return {"loss": False, **self._merged(lambda head: head.directions)}
 
+    @property
+    def independence(self) -> float:
+        return min(head.independence for head in self.heads)
+
+    @property
+    def is_repeatable(self) -> bool:
+        return all(head.is_repeatable for head in self.heads)
+
+    @property
+    def response_count(self) -> int:
+        return sum(head.response_count for head in self.parts)
+
     def responses(self, table: Table) -> np.ndarray:
         columns = []
         for head in self.parts:
@@ -128,6 +143,9 @@ class Several(Head):
 
     def table_columns(self, outputs: Arrays) -> Mapping[str, Any]:
         return self._merged(lambda head: head.table_columns(_own(head, outputs)))
+
+    def label_scores(self, table: Table, outputs: Arrays) -> Mapping[str, Any]:
+        return self._merged(lambda head: head.label_scores(table, _own(head, outputs)))
 
     def example_signatures(self, outputs: Tensors) -> dict[str, Tensors]:
         """`predict` has every head's outputs; the others, those of the first head that has them."""
