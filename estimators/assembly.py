@@ -66,7 +66,8 @@ def assemble(plan: Plan) -> Run:
             warm_start.take_weights(trained, plan.earlier)
         observing = background.submit(lambda: trained.observe(encoding.result()))
 
-        targets, classes = head.targets(plan.train), None
+        targets, turn = head.targets(plan.train), head.rows_per_turn
+        classes = targets["label"] if turn > 1 else None
         if training.sampling == "balanced" and isinstance(head, Classifier):
             classes = targets["label"]
             # The loss sees the logits of the sampled rows, so the network learns the data's own.
@@ -82,7 +83,7 @@ def assemble(plan: Plan) -> Run:
 
         # With room for the held-out rows, a refit has the same shapes and reuses the compilation.
         spare = len(plan.whole) - rows if training.refit and plan.holds_out else 0
-        feed = InMemory({}, rows, int(training.batch_size), training.seed, classes, spare)
+        feed = InMemory({}, rows, int(training.batch_size), training.seed, classes, spare, turn)
         others: dict[str, Any] = {"targets": targets}
         if transform.layout.tracks:
             lengths = transform.layout.lengths(encoding.result())
@@ -133,7 +134,7 @@ def _learn(plan: Plan) -> Learned:
 
     @functools.cache
     def lesson() -> Lesson:
-        responses = head.responses(table) if len(head.prior) <= _MOST_RESPONSES else None
+        responses = head.responses(table) if head.response_count <= _MOST_RESPONSES else None
         return Lesson(
             np.zeros((len(table), 0)) if responses is None else responses.astype(np.float64),
             head.row_weights(table),

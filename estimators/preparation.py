@@ -210,7 +210,11 @@ def _check_plan(plan: Plan) -> None:
         problem = f"this head cannot stop on {quote(stopping.metric)}; "
         hint = suggest(stopping.metric, plan.head.directions)
         raise ConfigError(problem + hint, ("training", "early_stopping", "metric"))
-    if plan.recipe.training.sampling == "balanced" and not isinstance(plan.head, Classifier):
+    if (turn := plan.head.rows_per_turn) > 1:
+        if (size := int(plan.recipe.training.batch_size)) < 2 * turn:
+            problem = f"expected room for two classes of {turn} rows in a batch, found {size} rows"
+            raise ConfigError(problem, ("training", "batch_size"))
+    elif plan.recipe.training.sampling == "balanced" and not isinstance(plan.head, Classifier):
         raise ConfigError("this needs one binary or multiclass head", ("training", "sampling"))
     if plan.validation is not None:
         check_values(plan, plan.validation)

@@ -113,7 +113,7 @@ class Recipe(Component):
 
     def kept_together(self, table: Table) -> np.ndarray | None:
         """A number for each row, equal for rows that a random split must not part."""
-        return None
+        return self.head.kept_together(table)
 
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""

@@ -135,6 +135,8 @@ class Tabular(Estimator):
 
     def row_losses(self, network: Any, head: Head, progress: Tensor) -> Callable[[Any], Tensor]:
         """Each member has its own loss, so that they stay different."""
+        if not head.independence:
+            return super().row_losses(network, head, progress)
         members = keras.Model(network.input, network.get_layer("logits").output)
 
         def row_losses(batch: Any) -> Tensor:
@@ -142,7 +144,11 @@ class Tabular(Estimator):
             count, rows, width = logits.shape
             targets = tf.nest.map_structure(lambda t: tf.concat([t] * count, 0), batch["targets"])
             each = head.weighted_losses(targets, tf.reshape(logits, [count * rows, width]))
-            return tf.reduce_mean(tf.reshape(each, [count, rows]), axis=0)
+            own = tf.reduce_mean(tf.reshape(each, [count, rows]), axis=0)
+            if head.independence == 1:
+                return own
+            joint = head.weighted_losses(batch["targets"], tf.reduce_mean(logits, axis=0))
+            return joint + head.independence * (own - joint)
 
         return row_losses
 

@@ -80,7 +80,7 @@ class Served:
     def predict(self, table: Table) -> Mapping[str, Any]:
         """The columns of the prediction."""
         outputs = self._outputs_of_few(table) or self.outputs_in_bulk(self.transform.encode(table))
-        return self.head.table_columns(outputs)
+        return {**self.head.table_columns(outputs), **self.head.label_scores(table, outputs)}
 
     def _outputs_of_few(self, table: Table) -> Arrays | None:
         """One call for a few rows. None sends them the long way, which can name a bad row."""

@@ -89,6 +89,20 @@ class Head(Learner):
         """Groups that a random split should keep in proportion."""
         return None
 
+    def kept_together(self, table: Table) -> np.ndarray | None:
+        """A number for each row, equal for rows that a random split must not part."""
+        return None
+
+    @property
+    def rows_per_turn(self) -> int:
+        """Above 1, the loss compares rows: classes take turns to put this many in a batch."""
+        return 1
+
+    @property
+    def independence(self) -> float:
+        """In an ensemble, the share of the loss that is each member's own, and not their mean's."""
+        return 1.0
+
     def learn(self, train: Table, whole: Table) -> Statistics:
         """Statistics of the training rows. `whole` adds the held-out rows, for their classes."""
         return {}
@@ -119,6 +133,11 @@ class Head(Learner):
     def encode(self, table: Table) -> np.ndarray:
         """Each row's label as the float32 or int32 that `losses` takes."""
         raise NotImplementedError
+
+    @property
+    def response_count(self) -> int:
+        """At most how many columns `responses` has."""
+        return len(self.prior)
 
     def responses(self, table: Table) -> np.ndarray:
         """`[rows, few]` numbers whose means by category are worth knowing."""
@@ -179,6 +198,10 @@ class Head(Learner):
     def table_columns(self, outputs: Arrays) -> Mapping[str, Any]:
         """What `predict` returns."""
         return {"prediction": outputs["prediction"]}
+
+    def label_scores(self, table: Table, outputs: Arrays) -> Mapping[str, Any]:
+        """More columns for `predict`, that read each row's label."""
+        return {}
 
     def example_signatures(self, outputs: Tensors) -> dict[str, Tensors]:
         """The outputs of the signatures that `tf.estimator` exports had, by signature."""

@@ -125,6 +125,22 @@ CASES = {
     "mae": case(SMALL, {"label": "spend", "loss": "mae"}, optimizer=rate("adamw")),
     "huber": case(SMALL, {"label": "spend", "loss": "huber"}, optimizer=rate("lazy_adam")),
     "poisson": case("linear", {"label": "visits", "loss": "poisson"}, optimizer=rate("adagrad")),
+    "distributions": case(
+        {"type": "tabular", "members": 2, "hidden_units": [16]},
+        [
+            {"type": "distribution", "label": "spend", "family": family, "name": family}
+            for family in ("normal", "gamma", "mixture")
+        ],
+        epochs=20,
+    ),
+    "flow": case(
+        SMALL,
+        {"type": "distribution", "label": ["spend", "visits"], "family": "flow", "layers": 2},
+        optimizer=rate("adam"),
+    ),
+    "triplet": case(
+        SMALL, {"type": "triplet", "label": "size", "dimension": 4}, optimizer=rate("adam")
+    ),
     "transformer": case(
         {"type": "seq2seq", "units": 16, "encoder": BLOCK, "decoder": BLOCK, "dropout": 0.1},
         {"type": "sequence", "label": "verdict", "tokens": "subwords", "beam_width": 2},

@@ -61,6 +61,7 @@ class InMemory:
     seed: int
     classes: np.ndarray | None = None
     spare: int = 0
+    rows_per_turn: int = 1
 
     @property
     def buckets(self) -> Sequence[Bucket]:
@@ -83,7 +84,7 @@ class InMemory:
         rng = np.random.default_rng([self.seed, epoch])
         order = rng.permutation(self.size).astype(np.int32)
         if self.classes is not None:
-            order = _taking_turns(order, self.classes[order], rng)
+            order = _taking_turns(order, self.classes[order], rng, self.rows_per_turn)
         yield Chunk(self.tensors, _filled(order, self.shape), self.steps_per_epoch)
 
 
@@ -131,10 +132,13 @@ def _filled(order: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return np.append(order, ~padding).reshape(shape).astype(np.int32)
 
 
-def _taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The classes take turns, and each goes through its own rows, again if they run out."""
+def _taking_turns(
+    rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator, each: int
+) -> np.ndarray:
+    """The classes take turns of `each` rows, and go through their own again if they run out."""
     _, sizes = np.unique(classes, return_counts=True)
-    turn, whose = np.divmod(np.arange(len(rows)), len(sizes))
+    turn, within = np.divmod(np.arange(len(rows)), each)
+    turn, whose = np.divmod(turn, len(sizes))
     whose = rng.permutation(len(sizes))[whose]
     by_class = rows[np.argsort(classes, kind="stable")]
-    return by_class[(np.cumsum(sizes) - sizes)[whose] + turn % sizes[whose]]
+    return by_class[(np.cumsum(sizes) - sizes)[whose] + (turn * each + within) % sizes[whose]]
