@@ -99,7 +99,7 @@ def _learn(plan: Plan) -> Learned:
 
     @functools.cache
     def lesson() -> Lesson:
-        responses = head.responses(table) if len(head.prior) <= _MOST_RESPONSES else None
+        responses = head.responses(table) if head.response_count <= _MOST_RESPONSES else None
         return Lesson(
             np.zeros((len(table), 0)) if responses is None else responses.astype(np.float64),
             head.row_weights(table),

@@ -99,7 +99,6 @@ class Corpus(Supply):
             {"stretch": rows[:1]},
             training.seed,
             device,
-            False,
         )
 
     def finish(self) -> None:

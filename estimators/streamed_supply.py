@@ -17,7 +17,7 @@ from ..training.batches import Feed
 from ..training.buckets import Bucket
 from ..training.cached import Cached
 from ..training.spill import Spill
-from .supply import Supply, buckets_for
+from .supply import Supply, buckets_for, rows_per_turn
 from .trained import Trained
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class StreamedSupply(Supply):
             tf.nest.pack_sequence_as(row, widest),
             training.seed,
             device,
-            training.sampling == "balanced",
+            rows_per_turn(plan, workers.count),
         )
 
     def finish(self) -> None:
@@ -91,7 +91,7 @@ class StreamedSupply(Supply):
             inputs, targets = self._encoded(sample).values()
             trained.observe_labels(sample, inputs, targets)
             lengths = trained.sequence_lengths(sample, inputs, targets)
-            buckets, numbers = buckets_for(lengths, training, sample.stands_for)
+            buckets, numbers = buckets_for(lengths, self.plan, sample.stands_for)
             shortest = int(numbers.argmin())
         else:
             targets = self.plan.head.targets(sample, self._units)

@@ -14,7 +14,7 @@ from ..feature_columns.learning import Learned
 from ..feature_columns.transform import Transform
 from ..training.batches import ByLength, Feed, InMemory
 from ..training.buckets import Bucket, by_length
-from ..training.settings import Training
+from ..training.strategies import Placement
 from .trained import Trained
 
 if TYPE_CHECKING:
@@ -38,16 +38,17 @@ class Supply:
         training, rows = plan.recipe.training, len(plan.train)
         self._observing = self.background.submit(lambda: trained.observe(encoding.result()))
         targets = plan.head.targets(plan.train)
-        classes = targets["label"] if training.sampling == "balanced" else None
-        self.class_counts = None if classes is None else np.bincount(classes)
+        classes = targets["label"] if (turn := rows_per_turn(plan)) else None
+        if training.sampling == "balanced":
+            self.class_counts = np.bincount(targets["label"])
         # With room for the held-out rows, a refit has the same shapes and reuses the compilation.
         spare = len(plan.whole) - rows if training.refit and plan.holds_out else 0
-        feed = InMemory({}, {}, rows, int(training.batch_size), training.seed, classes, spare)
+        feed = InMemory({}, {}, rows, int(training.batch_size), training.seed, classes, spare, turn)
         self._others: dict[str, Any] = {"targets": targets}
         if layout.tracks:
             trained.observe_labels(plan.train, encoding.result(), targets)
             lengths = trained.sequence_lengths(plan.train, encoding.result(), targets)
-            buckets, numbers = buckets_for(lengths, training, 1.0)
+            buckets, numbers = buckets_for(lengths, plan, 1.0)
             feed, spare = dataclasses.replace(feed, batch_size=buckets[0].rows, spare=0), 0
             if classes is None:
                 feed, self._others["bucket"] = (
@@ -77,15 +78,27 @@ class Supply:
             )
 
 
+def rows_per_turn(plan: Plan, sources: int = 1) -> int:
+    """How many rows each class adds to a batch in its turn; 0 if the classes take no turns.
+
+    A loss that compares rows needs a whole turn in each part of the batch, from its own source.
+    """
+    training, own = plan.recipe.training, plan.head.rows_per_turn
+    if own == 1:
+        return int(training.sampling == "balanced")
+    return own * Placement.of(training).replicas * training.micro_batches // sources
+
+
 def buckets_for(
-    lengths: dict[str, np.ndarray], training: Training, stands_for: float
+    lengths: dict[str, np.ndarray], plan: Plan, stands_for: float
 ) -> tuple[list[Bucket], np.ndarray]:
     """The shapes for rows of these lengths, and the number of each row's."""
+    training = plan.recipe.training
     most = training.length_buckets
     if most == "auto":  # each must save more time than it takes to compile
         tokens = sum(own.sum() for own in lengths.values()) * stands_for * int(training.epochs)
         most = min(max(round(math.log2(1 + tokens / 200_000)), 1), 6)
-    if training.sampling == "balanced":  # each batch draws from all classes, whatever their lengths
+    if rows_per_turn(plan):  # each batch draws from all classes, whatever their lengths
         most = 1
     return by_length(lengths, most, int(training.batch_size), training.batch_tokens)
 

@@ -72,6 +72,7 @@ class InMemory:
     seed: int
     classes: np.ndarray | None = None
     spare: int = 0
+    rows_per_turn: int = 1
 
     @property
     def buckets(self) -> Sequence[Bucket]:
@@ -94,10 +95,10 @@ class InMemory:
         rng = np.random.default_rng([self.seed, epoch])
         order = rng.permutation(self.size).astype(np.int32)
         if self.classes is not None:
-            order = taking_turns(order, self.classes[order], rng)
+            order = taking_turns(order, self.classes[order], rng, self.rows_per_turn)
         rows = _filled(order, self.shape)
-        if self.classes is not None:  # or a device might be dealt a single class
-            rows = rng.permuted(rows, axis=1)
+        if self.classes is not None and self.rows_per_turn == 1:
+            rows = rng.permuted(rows, axis=1)  # or a device might be dealt a single class
         yield Chunk(self.tensors, rows, self.steps_per_epoch)
 
 
@@ -144,10 +145,13 @@ def _filled(order: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return np.append(order, ~padding).reshape(shape).astype(np.int32)
 
 
-def taking_turns(rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The classes take turns, and each goes through its own rows, again if they run out."""
+def taking_turns(
+    rows: np.ndarray, classes: np.ndarray, rng: np.random.Generator, each: int
+) -> np.ndarray:
+    """The classes take turns of `each` rows, and go through their own again if they run out."""
     _, sizes = np.unique(classes, return_counts=True)
-    turn, whose = np.divmod(np.arange(len(rows)), len(sizes))
+    turn, within = np.divmod(np.arange(len(rows)), each)
+    turn, whose = np.divmod(turn, len(sizes))
     whose = rng.permutation(len(sizes))[whose]
     by_class = rows[np.argsort(classes, kind="stable")]
-    return by_class[(np.cumsum(sizes) - sizes)[whose] + turn % sizes[whose]]
+    return by_class[(np.cumsum(sizes) - sizes)[whose] + (turn * each + within) % sizes[whose]]

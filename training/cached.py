@@ -36,7 +36,8 @@ class Cached:
     """Any one valid row, padded to the widest. It fills the steps of a worker without rows."""
     seed: int
     device: str
-    is_balanced: bool
+    rows_per_turn: int = 0
+    """Above 0, the classes take turns to put this many rows in a batch."""
 
     @property
     def steps_per_epoch(self) -> int:
@@ -96,12 +97,13 @@ class Cached:
                     array[own, *map(slice, part.shape[1:])] = part[rows]
             tensors["bucket"][start:end] = bucket
             order = start + rng.permutation(end - start)
-            if self.is_balanced and len(order):
-                order = taking_turns(order, tensors["targets"]["label"][order], rng)
+            if self.rows_per_turn and len(order):
+                classes = tensors["targets"]["label"][order]
+                order = taking_turns(order, classes, rng, self.rows_per_turn)
             steps.append(self._rows(bucket, number, order))
         # All workers take the buckets in the same turn, so that none waits for a longer batch.
         rows = np.random.default_rng([self.seed, epoch, number]).permutation(np.concatenate(steps))
-        if self.is_balanced:  # or a device might be dealt a single class
+        if self.rows_per_turn == 1:  # or a device might be dealt a single class
             rng.permuted(own := rows[:, self.worker :: len(self.counts)], axis=1, out=own)
         with tf.device(self.device):
             tensors = tf.nest.map_structure(tf.identity, tensors)

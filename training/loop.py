@@ -110,8 +110,7 @@ class Loop:
 
     @property
     def _parts(self) -> int:
-        strategy = self.placement.strategy
-        return (strategy.num_replicas_in_sync if strategy else 1) * self.training.micro_batches
+        return self.placement.replicas * self.training.micro_batches
 
     def _alone(self, tensors: Any, chosen: Tensor, progress: Tensor) -> Tensor:
         losses, update = self._compute(tensors, chosen, progress, 0)

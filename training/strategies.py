@@ -62,11 +62,15 @@ class Placement:
             with self.strategy.scope(), tf.variable_creator_scope(mirrored):
                 yield
 
+    @property
+    def replicas(self) -> int:
+        """How many devices train, over all workers."""
+        return self.strategy.num_replicas_in_sync if self.strategy else 1
+
     def describe(self, variable: Any) -> str:
         """The devices that hold this variable, for the user."""
         kind = tf.DeviceSpec.from_string(variable.device).device_type
-        count = self.strategy.num_replicas_in_sync if self.strategy else 1
-        return f"the {kind}" if count == 1 else f"{count:,} {kind}s"
+        return f"the {kind}" if self.replicas == 1 else f"{self.replicas:,} {kind}s"
 
 
 _FIND_GPUS = "TensorFlow needs a driver and the `cuda` extra: pip install 'headwater[cuda]'"
