@@ -15,6 +15,7 @@ from ..core.lazy import Tensors, tf
 from ..heads.head import Arrays
 
 _BATCH, _TOKENS = 4_096, 2_048  # rows without sequences, and tokens with them
+_PIXELS = 1 << 16  # of images in a batch: few enough for a tower's layers to stay in the cache
 _WORTH_COMPILING = 3  # batches of one shape in one call
 
 RUNGS = np.unique([[3 * 2**n, 4 * 2**n, 5 * 2**n] for n in range(1, 23)])
@@ -53,16 +54,21 @@ class Batched:
             batch = {k: x[rows, widths[k]] if k in widths else x[rows] for k, x in arrays.items()}
             return rows, lambda: self._plain(tf.nest.map_structure(tf.constant, batch))
 
-        rows, calls = zip(*itertools.starmap(started, self._batches(size, lengths)), strict=True)
+        pixels = sum(x.shape[1] * x.shape[2] for x in arrays.values() if x.ndim == 4)
+        most = min(max(_PIXELS // max(pixels, 1), 1), _BATCH)
+        batches = self._batches(size, lengths, most)
+        rows, calls = zip(*itertools.starmap(started, batches), strict=True)
         # The steps of one batch are too small to keep two cores busy.
         with ThreadPoolExecutor(2) as pool:
-            results = list((pool.map if lengths else map)(operator.call, calls))
+            results = list((pool.map if lengths or pixels else map)(operator.call, calls))
         return {key: _merged(size, rows, [each[key] for each in results]) for key in results[0]}
 
-    def _batches(self, size: int, lengths: Mapping[str, np.ndarray]) -> Iterator[tuple[Any, Any]]:
+    def _batches(
+        self, size: int, lengths: Mapping[str, np.ndarray], most: int
+    ) -> Iterator[tuple[Any, Any]]:
         """The rows of each batch, and its static size and lengths if it is to be compiled."""
         if not (lengths and size):
-            yield from ((slice(i, i + _BATCH), None) for i in range(0, max(size, 1), _BATCH))
+            yield from ((slice(i, i + most), None) for i in range(0, max(size, 1), most))
             return
         matrix = np.stack(list(lengths.values()), axis=1)
         order = np.argsort(matrix.sum(axis=1), kind="stable")
@@ -71,6 +77,7 @@ class Batched:
         )
         for number, shape in enumerate(shapes.tolist()):
             rows, step = order[which == number], max(_TOKENS // (max(shape) * self.copies), 1)
+            step = min(step, most)
             static = step, dict(zip(lengths, shape, strict=True))
             frequent = self.jit_compile and len(rows) >= _WORTH_COMPILING * step
             for start in range(0, len(rows), step):

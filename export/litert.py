@@ -18,7 +18,7 @@ from ..core.errors import ModelError, listing
 from ..core.extras import needs
 from ..core.graphs import for_litert, traced
 from ..core.lazy import Tensor, Tensors, tf
-from ..networks.layout import Bag, Categories, Ordered
+from ..networks.layout import Bag, Categories, Ordered, Pixels
 from .made_up import ROWS
 from .served import Served
 
@@ -122,12 +122,16 @@ def _converted(function: Any, weights: Weights, network: Any) -> bytes:
 def _made_up(served: Served) -> dict[str, np.ndarray]:
     layout, rng = served.transform.layout, np.random.default_rng(0)
     inputs = {
-        key: np.zeros([ROWS, shape[0] or 3], dtype) for key, (shape, dtype) in layout.inputs.items()
+        key: np.zeros([ROWS, shape[0] or 3, *shape[1:]], dtype)
+        for key, (shape, dtype) in layout.inputs.items()
     }
     for name, slot in layout.slots.items():
         if isinstance(slot, Bag):
             ids, weights = layout.own_keys(name)
             inputs[ids][:], inputs[weights][:] = rng.integers(0, slot.size, (ROWS, 3)), 1 / 3
+        elif isinstance(slot, Pixels):
+            pixels, present = layout.own_keys(name)
+            inputs[pixels][:], inputs[present][1:] = rng.integers(0, 256, inputs[pixels].shape), 1
         elif isinstance(slot, Categories):
             inputs[slot.key][:, layout.starts[name]] = rng.integers(0, slot.size, ROWS)
         else:
@@ -143,11 +147,11 @@ def _feature(served: Served, name: str) -> dict[str, Any]:
     layout, column = served.transform.layout, served.transform.features[name]
     slot = layout.slots[name]
     place: dict[str, Any] = {"input": slot.key, "start": layout.starts[name], "width": slot.width}
-    if isinstance(slot, Bag):
+    if isinstance(slot, Bag | Pixels):
         place = {"input": " and ".join(layout.own_keys(name))}
     learned = {
         key: column.statistics[key]
-        for key in ("mean", "spread", "knots", "boundaries", "vocabulary")
+        for key in ("mean", "spread", "knots", "boundaries", "vocabulary", "size", "greyscale")
         if key in column.statistics
     }
     return place | column.model_dump(mode="json") | learned

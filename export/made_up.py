@@ -24,7 +24,7 @@ def made_up(transform: Transform) -> dict[str, Tensor]:
         ways = sum(name in kind for kind in (sources.numbers, sources.strings, sources.vectors))
         if ways > 1:
             columns[name] = tf.fill([ROWS], "")
-        elif name in sources.strings:
+        elif name in sources.strings or name in sources.images:
             columns[name] = tf.constant(offers.get(name, [""] * ROWS), tf.string)
         else:
             columns[name] = tf.constant(offers.get(name, rng.uniform(1, 2, ROWS)), tf.float64)

@@ -33,7 +33,7 @@ class Served:
 
     @cached_property
     def graph(self) -> Any:
-        """The head's outputs from a matrix of numbers, one of strings, and the vectors by name."""
+        """The head's outputs from a matrix of numbers, one of strings, and the rest by name."""
         return self.traced_within(contextlib.nullcontext)
 
     def traced_within(self, scope: Callable[[], Any]) -> Any:
@@ -52,6 +52,10 @@ class Served:
             {
                 name: tf.TensorSpec([None, width], tf.float64, f"vector_{i}")
                 for i, (name, width) in enumerate(transform.sources.vectors.items())
+            }
+            | {
+                name: tf.TensorSpec([None], tf.string, f"image_{i}")
+                for i, name in enumerate(transform.sources.images)
             },
         )
 
@@ -85,7 +89,7 @@ class Served:
     def _outputs_of_few(self, table: Table) -> Arrays | None:
         """One call for a few rows. None sends them the long way, which can name a bad row."""
         sources = self.transform.sources
-        if len(table) * len(table.positions) > _FEW_CELLS or sources.vectors:
+        if len(table) * len(table.positions) > _FEW_CELLS or sources.vectors or sources.images:
             return None
         if len(table) > _FEW_SEQUENCES and self.transform.layout.tracks:
             return None

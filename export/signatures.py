@@ -30,6 +30,8 @@ class Signatures:
             described["width"] = spec.shape[1]
         if column in self.sources.delimiters:
             described["delimiter"] = self.sources.delimiters[column]
+        if column in self.sources.images:
+            described["content"] = "image"
         return described
 
     def all(self) -> dict[str, Any]:
@@ -46,7 +48,8 @@ class Signatures:
     def _spec(self, column: str) -> Any:
         """A column that is read in several ways travels as strings."""
         sources, name = self.sources, self.names[column]
-        if column in sources.strings or (column in sources.numbers and column in sources.vectors):
+        is_text = column in sources.strings or column in sources.images
+        if is_text or (column in sources.numbers and column in sources.vectors):
             return tf.TensorSpec([None], tf.string, name)
         shape = [None, sources.vectors[column]] if column in sources.vectors else [None]
         return tf.TensorSpec(shape, tf.float64, name)
@@ -73,7 +76,7 @@ class Signatures:
         vectors = {
             name: _vectors(columns[name], name, width)
             for name, width in self.sources.vectors.items()
-        }
+        } | {name: columns[name] for name in self.sources.images}
         if spelled := [name for name in self.sources.numbers if columns[name].dtype == tf.string]:
             parsed = _numbers(stacked(spelled, tf.string), spelled)
             columns = columns | dict(zip(spelled, tf.unstack(parsed, axis=1), strict=True))

@@ -8,6 +8,7 @@ from .crossed import Crossed
 from .date import Date
 from .hashed import Hashed
 from .identity import Identity
+from .image import Image
 from .multi_valued import MultiValued
 from .numeric import Numeric
 from .series import Series
@@ -29,6 +30,7 @@ __all__ = [
     "IdColumn",
     "Identity",
     "Ids",
+    "Image",
     "MultiValued",
     "Numeric",
     "Series",

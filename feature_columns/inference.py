@@ -15,6 +15,8 @@ from ..readers.table import Table
 from .categorical import Categorical
 from .column import Column
 from .date import Date
+from .image import Image
+from .image_inference import holds_images
 from .multi_valued import MultiValued
 from .numeric import Numeric
 from .text_inference import infer_from_text
@@ -36,6 +38,15 @@ class LeftOut:
 
 def infer_column(table: Table, name: str) -> Column | LeftOut:
     """The feature that a column's values call for. A file and its DataFrame get the same one."""
+    if (images := holds_images(table, name)) is True:
+        return Image()
+    column = _other_column(table, name)
+    if images and isinstance(column, LeftOut):
+        return LeftOut("names image files that are not there; an `image` feature takes a `folder`")
+    return column
+
+
+def _other_column(table: Table, name: str) -> Column | LeftOut:
     array = table.array(name)
     if holds_lists(array):
         return _lists(table, name)

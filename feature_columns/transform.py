@@ -11,11 +11,12 @@ import numpy as np
 from ..core.errors import quote, under
 from ..core.graphs import refuse
 from ..core.lazy import Tensor, Tensors, tf
-from ..networks.layout import Bag, Ids, Layout, Ordered, Slot
+from ..networks.layout import Bag, Ids, Layout, Ordered, Pixels, Slot
 from ..readers.table import Table
 from .canonical import as_tensor, canonical
 from .cell_groups import CellGroup
 from .column import CellColumn, Column, Source
+from .image import Image
 from .sources import Sources, with_helpers
 
 _Check = Callable[..., None]
@@ -44,13 +45,16 @@ class Transform:
         self.layout = self._whole.only(features)
 
     def __call__(self, numbers: Tensor, strings: Tensor, vectors: Tensors) -> Tensors:
-        """Encode `[batch, sources]` matrices in the order of `sources`, checking in the graph."""
+        """Encode `[batch, sources]` matrices in the order of `sources`, checking in the graph.
+
+        `vectors` holds the other sources by name: vectors, and the bytes of images.
+        """
         sources, checks = self.sources, []
         given, strings = strings, canonical(strings) if sources.strings else strings
         if sources.numbers:
             checks.append(refuse(tf.math.is_inf(numbers), sources.numbers, "a finite number"))
-        for name, values in vectors.items():
-            wrong = tf.reduce_any(tf.math.is_inf(values), axis=1, keepdims=True)
+        for name in sources.vectors:
+            wrong = tf.reduce_any(tf.math.is_inf(vectors[name]), axis=1, keepdims=True)
             checks.append(refuse(wrong, [name], "finite numbers"))
 
         def raw(source: Source) -> Tensor:
@@ -85,7 +89,13 @@ class Transform:
         def raw(source: Source) -> Tensor:
             return as_tensor(self.sources.read(table, source), source.verbatim)
 
-        return self._assemble(lambda group: group.in_bulk(table), raw, check, given or {})
+        given = dict(given or {})
+        for name, column in self._single.items():
+            if isinstance(column, Image) and name not in given:
+                with under("features", name):
+                    images = self.sources.read(table, column.reading(name)[0])
+                    given[name] = column.encode_rows(images, range(len(table)))
+        return self._assemble(lambda group: group.in_bulk(table), raw, check, given)
 
     def _assemble(
         self,
@@ -116,7 +126,7 @@ class Transform:
                 if name in given
                 else column.encode(*map(value_of, column.reading(name)))
             )
-            if isinstance(slot, Bag | Ordered):
+            if isinstance(slot, Bag | Ordered | Pixels):
                 keys, tensors = layout.own_keys(name), encoded
             else:
                 keys, tensors = [slot.key], [tf.reshape(encoded, [-1, slot.width])]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -84,7 +85,36 @@ class Measures(Ordered):
     channels: int = 2
 
 
-Slot = Floats | Categories | Measures
+@dataclass(frozen=True)
+class Pixels:
+    """An image, in two inputs of its own: uint8 pixels, and `[batch, 1]` flags, 0 where missing.
+
+    The fields after its shape say how its tower is to read it.
+    """
+
+    key: ClassVar[str] = "image"
+    width: ClassVar[int] = 1
+
+    shape: Sequence[int]
+    mean: float
+    spread: float
+    has_missing: bool
+    flip: str
+    brightness: float
+    filters: Sequence[int]
+    residual: bool
+    dimension: int
+
+    @property
+    def weights(self) -> int:
+        """About how many the tower has."""
+        area = math.prod(-(-side // 2 ** len(self.filters)) for side in self.shape[:2])
+        kernels = sum(9 * a * b for a, b in itertools.pairwise([self.shape[2], *self.filters]))
+        blocks = sum(18 * count**2 for count in self.filters[1:]) if self.residual else 0
+        return kernels + blocks + area * self.filters[-1] * self.dimension
+
+
+Slot = Floats | Categories | Measures | Pixels
 _Kind = TypeVar("_Kind")
 
 
@@ -114,7 +144,7 @@ class Layout:
     def from_json(cls, text: str) -> Layout:
         """The layout that `to_json` wrote."""
         slots, starts, widths = json.loads(text)
-        kinds = {kind.__name__: kind for kind in (Floats, Ids, Bag, Tokens, Measures)}
+        kinds = {kind.__name__: kind for kind in (Floats, Ids, Bag, Tokens, Measures, Pixels)}
         return cls({name: kinds[kind](*fields) for name, kind, fields in slots}, starts, widths)
 
     @property
@@ -130,14 +160,16 @@ class Layout:
                 inputs |= {first: ((None,), "int32"), second: ((None,), "float32")}
             elif isinstance(slot, Ordered):
                 inputs |= {first: ((None, slot.channels), slot.dtype), second: ((1,), "int32")}
+            elif isinstance(slot, Pixels):
+                inputs |= {first: (tuple(slot.shape), "uint8"), second: ((1,), "float32")}
         return inputs
 
     def own_keys(self, name: str) -> tuple[str, str]:
-        """The inputs that hold a bag's ids and weights, or a sequence's values and lengths."""
+        """A bag's ids and weights, a sequence's values and lengths, or pixels and their flags."""
         stem = f"{self.slots[name].key}_{self.starts[name]}"
         if isinstance(self.slots[name], Bag):
             return f"{stem}_ids", f"{stem}_weights"
-        return stem, f"{stem}_lengths"
+        return stem, f"{stem}_{'present' if isinstance(self.slots[name], Pixels) else 'lengths'}"
 
     @property
     def tracks(self) -> list[list[str]]:

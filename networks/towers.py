@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.lazy import Tensor, Tensors
 from .dropout import HashDropout
+from .images import image_features
 from .layout import Categories, Floats, Layout
 from .lookups import Embeddings, OneHot
 
@@ -24,7 +25,7 @@ def inputs_of(layout: Layout) -> Tensors:
 
 
 def dense_features(inputs: Tensors, layout: Layout, *more: Tensor) -> Tensor:
-    """Every feature as floats, side by side: numbers, embeddings, indicators, then `more`."""
+    """Every feature as floats, side by side: numbers, embeddings, indicators, images, `more`."""
     parts = [_numbers(inputs, layout)] if layout.of_kind(Floats) else []
     by_width: dict[int, list[str]] = defaultdict(list)
     for name, slot in layout.of_kind(Categories).items():
@@ -35,7 +36,7 @@ def dense_features(inputs: Tensors, layout: Layout, *more: Tensor) -> Tensor:
         else:
             lookup = OneHot(layout.only(names), name="one_hot")
         parts.append(lookup(inputs))
-    parts += more
+    parts += [*image_features(inputs, layout), *more]
     return parts[0] if len(parts) == 1 else keras.layers.Concatenate(name="features")(parts)
 
 

@@ -53,7 +53,8 @@ def select(network: Any, settings: Pruning, hidden: list[tuple[str, str]]) -> di
         "rows": lambda name: is_table[name],
         "n_of_m": lambda name: not is_table[name] and every[name][0].shape[-2] % settings.m == 0,
     }.get(settings.structure, lambda name: True)
-    targets = _targets(settings, list(every), [name for name in every if suits(name)])
+    spared = [name for name, (_, layer) in every.items() if getattr(layer, "is_narrow", False)]
+    targets = _targets(settings, list(every), [name for name in every if suits(name)], spared)
 
     def structure(name: str, target: float) -> Weights:
         variable, layer = every[name]
@@ -78,14 +79,18 @@ _NEEDS = {
 }
 
 
-def _targets(settings: Pruning, names: list[str], suited: list[str]) -> dict[str, float]:
+def _targets(
+    settings: Pruning, names: list[str], suited: list[str], spared: list[str]
+) -> dict[str, float]:
+    """`spared` are pruned only where a pattern names them."""
     needs = f"`{settings.structure}` needs {_NEEDS.get(settings.structure, 'a kernel or a table')}"
     if not suited:
         raise ConfigError(f"{needs}, and this network has none", ("pruning", "structure"))
     patterns = settings.layers or []
     own = patterns if isinstance(patterns, dict) else dict.fromkeys(patterns, settings.target)
+    usual = [name for name in suited if name not in spared]
     targets = dict.fromkeys(
-        [] if patterns and isinstance(patterns, list) else suited, settings.target
+        [] if patterns and isinstance(patterns, list) else usual, settings.target
     )
     for pattern, target in own.items():
         matching = [name for name in names if fnmatchcase(f"/{name}/", f"*/{pattern}/*")]
