@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import time
 from collections.abc import Sequence
@@ -10,7 +11,9 @@ from typing import Any
 
 from ..core.errors import ConfigError, TrainingError
 from ..core.lazy import keras
+from ..feature_columns.sources import Sources
 from ..heads.head import Head
+from ..readers.images import portable
 from ..readers.table import concatenate
 from ..training.best import Best
 from ..training.checkpoints import Checkpoint
@@ -59,7 +62,9 @@ def _on_all_rows(plan: Plan, head: Head, epochs: int) -> Plan:
     """The head stays as it is, so that what the validation rows chose for it still holds."""
     rows = plan.whole
     if plan.validation is not None and not plan.holds_out:
-        rows = concatenate([rows, plan.validation], plan.columns)
+        images = Sources.of(plan.recipe.features).images.items()
+        own = {n: functools.partial(portable, name=n, folder=folder) for n, folder in images}
+        rows = concatenate([rows, plan.validation], plan.columns, own)
     plan.notes.add(f"Refitting on all {len(rows):,} rows")
     recipe = plan.recipe.replace(training=plan.recipe.training.replace(epochs=epochs))
     return dataclasses.replace(plan, recipe=recipe, head=head, train=rows, validation=None)

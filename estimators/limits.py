@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import psutil
 
 from ..core.errors import ConfigError
-from ..networks.layout import Categories, Layout, Tokens
+from ..networks.layout import Categories, Layout, Pixels, Tokens
 
 if TYPE_CHECKING:
     from .recipe import Recipe
@@ -24,6 +24,9 @@ def check_size(recipe: Recipe, layout: Layout, outputs: int, copies: int) -> Non
         own = 0 if recipe.type == "linear" or slot.one_hot else own
         sizes["features", name] = slot.size * (own + outputs * is_linear)
         width += slot.size if slot.one_hot else own
+    for name, image in layout.of_kind(Pixels).items():
+        sizes["features", name] = image.weights
+        width += image.dimension + 1
     widths = [width, *getattr(recipe, "hidden_units", []), outputs]
     dense = int(getattr(recipe, "members", 1)) * sum(a * b for a, b in itertools.pairwise(widths))
     dense += (

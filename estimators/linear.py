@@ -11,8 +11,10 @@ from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
 from ..core.settings import NonNegative
 from ..networks.layout import Layout
+from ..readers.table import Table
 from ..training.optimizers import Ftrl, Optimizer
 from .estimator import Estimator
+from .image_training import refuse_images
 
 LINEAR_PART = "linear weights"
 
@@ -48,6 +50,10 @@ class Linear(Penalised):
     """A weight for each number and each id. With a hinge loss, this is a linear SVM."""
 
     type: Literal["linear"] = "linear"
+
+    def planned(self, train: Table, validating: bool) -> Self:
+        refuse_images(self.features, "`linear`")
+        return super().planned(train, validating)
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         from ..networks.towers import Bias, linear_terms

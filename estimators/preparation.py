@@ -81,11 +81,11 @@ def prepare(recipe: Recipe, train: Data | None, validation: Data | None, notes: 
         validation = recipe.data.validation
     if recipe.training.refit == "auto" and (validation is not None or recipe.training.max_seconds):
         recipe = recipe.replace(training=recipe.training.replace(refit=False))
+    features = _choose_features(recipe, head, whole, notes)
+    recipe = recipe.replace(head=head, features=features, other_columns="ignore")
     if recipe.training.validation_fraction == "auto":
         share = recipe.held_out_share(len(whole))
         recipe = recipe.replace(training=recipe.training.replace(validation_fraction=share))
-    features = _choose_features(recipe, head, whole, notes)
-    recipe = recipe.replace(head=head, features=features, other_columns="ignore")
     if validation is None:
         kept, held = _hold_out(recipe, head, whole, notes)
     else:
@@ -124,7 +124,7 @@ def check_values(plan: Plan, table: Table) -> None:
     plan.head.targets(table)
     for name, column in plan.recipe.features.items():
         for source in column.reading(name):
-            if source.reads in ("numbers", "vectors"):
+            if source.reads in ("numbers", "vectors", "images"):
                 sources.read(table, source)
 
 

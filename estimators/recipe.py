@@ -30,6 +30,7 @@ from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group
 from .data_files import DataFiles
+from .image_training import image_defaults, images_in
 from .trained import Trained
 
 LARGE_TABLE_ROWS = 10_000
@@ -117,7 +118,8 @@ class Recipe(Component):
 
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""
-        defaults = self.training_defaults(len(train), validating)
+        for_images = image_defaults(len(train)) if images_in(self.features) else {}
+        defaults = self.training_defaults(len(train), validating) | for_images
         patience, stopping = defaults.pop("patience"), self.training.stopping
         chosen = {k: value for k, value in defaults.items() if getattr(self.training, k) == "auto"}
         if stopping and stopping.patience == "auto":
@@ -126,7 +128,8 @@ class Recipe(Component):
         features = {name: self.adapted(column) for name, column in self.features.items()}
         self.check_sequences(sequences_in(features))
         # Early stopping must wait for the schedule, so that should not outlast a usual run.
-        usual = self.training_defaults(len(train), False)["epochs"] / int(training.epochs)
+        usual = (self.training_defaults(len(train), False) | for_images)["epochs"]
+        usual /= int(training.epochs)
         return self.replace(
             features=features,
             pruning=self.pruning

@@ -19,6 +19,7 @@ from ..networks.layout import Floats, Layout
 from ..readers.table import Table
 from ..training.optimizers import AdamW
 from .estimator import Estimator
+from .image_training import images_in
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class Tabular(Estimator):
     def held_out_share(self, rows: int) -> float:
         # A refit gets the rows back, so a small table can afford a steadier validation score.
         refits = self.training.refit is True or (
-            self.training.refit == "auto" and _PRESETS[self.preset].refit
+            self.training.refit == "auto"
+            and _PRESETS[self.preset].refit
+            and not images_in(self.features)
         )
         return 0.2 if refits and rows < 10_000 else 0.1
 

@@ -15,6 +15,7 @@ from ..networks.layout import Layout
 from ..readers.table import Table
 from ..training.optimizers import AnyOptimizer, Ftrl, Optimizer
 from .dnn import DNN
+from .image_training import images_in, refuse_images
 from .linear import LINEAR_PART, Penalised
 
 Names = Annotated[list[Text], Field(min_length=1)]
@@ -25,7 +26,7 @@ class WideDeep(Penalised, DNN):
 
     type: Literal["wide_deep"] = "wide_deep"
     wide: Names | None = None
-    """The linear part's features; by default all."""
+    """The linear part's features; by default all but the images."""
     deep: Names | None = None
     """The network's features; by default all but the crosses."""
     wide_optimizer: AnyOptimizer = Ftrl(learning_rate=0.05)
@@ -38,13 +39,17 @@ class WideDeep(Penalised, DNN):
     def planned(self, train: Table, validating: bool) -> Self:
         names = list(self.features)
         uncrossed = [name for name in names if not is_derived(self.features[name])]
-        parts = {"wide": self.wide or names, "deep": self.deep or uncrossed or names}
+        flat = [name for name in names if name not in images_in(self.features)]
+        parts = {"wide": self.wide or flat, "deep": self.deep or uncrossed or names}
         for part, chosen in parts.items():
             for position, name in enumerate(chosen):
                 if name not in names:
                     problem = f"there is no feature {quote(name)}; {suggest(name, names)}"
                     raise ConfigError(problem, (part, position))
-        return super().planned(train, validating).replace(**parts)
+        refuse_images({name: self.features[name] for name in parts["wide"]}, "the `wide` part")
+        return (
+            super().planned(train, validating).replace(**{k: v or None for k, v in parts.items()})
+        )
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         from ..networks.towers import linear_terms

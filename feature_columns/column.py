@@ -22,9 +22,9 @@ Buckets = Annotated[int, Field(ge=1, le=2**30)]
 Encoder = Callable[[Tensor, Tensor], Tensor]
 """Maps raw `values` to features, cell by cell. `which` says whose column each cell is."""
 
-Reads = Literal["numbers", "strings", "vectors", "feature"]
-"""float64 with NaN for missing; canonical strings with "" for missing; rows of float64; or what
-another feature gives."""
+Reads = Literal["numbers", "strings", "vectors", "images", "feature"]
+"""float64 with NaN for missing; canonical strings with "" for missing; rows of float64; the bytes
+of image files; or what another feature gives."""
 
 
 @dataclass(frozen=True)

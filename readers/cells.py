@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .arrays import is_array, packed
 from .notation import AMBIGUOUS, FORMATTED, Mark, column_mark, decimal_marks, parse_formatted, pc
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -50,6 +51,8 @@ def to_arrow(column: pd.Series) -> pa.Array:
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
+        if any(map(is_array, column)):
+            return packed(column)
         array = pa.array(column.map(str, na_action="ignore").astype(object), from_pandas=True)
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()

@@ -45,6 +45,12 @@ def read(data: Data, format: FileFormat = _NO_SETTINGS, optional: Collection[str
     path = Path(data).expanduser()
     if not path.is_file():
         raise DataError(f"{path}: {'expected a file' if path.exists() else 'no such file'}")
+    table = _read_file(path, format, optional)
+    table.folder = path.absolute().parent
+    return table
+
+
+def _read_file(path: Path, format: FileFormat, optional: Collection[str]) -> Table:
     try:
         if _format(path) in _PARQUET:
             table = _read_parquet(path)

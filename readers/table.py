@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Table:
     ) -> None:
         self.frame, self.origin, self.typed = frame, origin, typed
         self.decimal_mark = decimal_mark
+        self.folder = Path()
+        """Where the relative paths in its cells start."""
         check_width(frame.shape[1], origin)
         names = [str(name) for name in frame.columns.tolist()]
         self.positions = Positions(zip(names, range(len(names)), strict=True))
@@ -137,17 +140,17 @@ class Table:
         self.reject(name, np.isinf(values), "a finite number")
         return values
 
-    def reject(self, name: str, wrong: np.ndarray, expected: str) -> None:
+    def reject(self, name: str, wrong: np.ndarray, expected: str, found: str = "") -> None:
         """Raise if any row is `wrong`, naming the first and counting the rest."""
         if not wrong.any():
             return
         first, others = int(wrong.argmax()), int(wrong.sum()) - 1
-        found = self.array(name)[first].as_py()
+        cell = self.array(name)[first].as_py()
+        found = found or ("nothing" if cell in (None, "") else quote(cell))
         more = f" (and {others:,} more rows)" if others else ""
         row = self._row_name(first if self._rows is None else int(self._rows[first]))
         raise DataError(
-            f"{self.origin}, {row}, column {quote(name)}: expected {expected}, "
-            f"found {'nothing' if found in (None, '') else quote(found)}{more}"
+            f"{self.origin}, {row}, column {quote(name)}: expected {expected}, found {found}{more}"
         )
 
     def plain_cells(self, numeric: Sequence[str], text: Sequence[str]) -> tuple[Any, Any] | None:
@@ -196,13 +199,20 @@ class Table:
         return f"{unit} {index[position]}"
 
 
-def concatenate(tables: Sequence[Table], names: Iterable[str]) -> Table:
-    """The named columns of several tables, one below the other. Unlike types meet as text."""
+def concatenate(
+    tables: Sequence[Table],
+    names: Iterable[str],
+    own: Mapping[str, Callable[[Table], pa.Array]] = {},
+) -> Table:
+    """The named columns of several tables, one below the other. Unlike types meet as text.
+
+    `own` says how to read the columns whose cells mean something only in their own table.
+    """
     columns, marks = {}, {table.decimal_mark for table in tables}
     unlike = Mark.SET_COMMA in marks and len(marks) > 1
     for name in names:
-        parts = [table.array(name) for table in tables]
-        if unlike and _depends_on_mark(tables, name):
+        parts = [own[name](table) if name in own else table.array(name) for table in tables]
+        if unlike and name not in own and _depends_on_mark(tables, name):
             parts = [pa.array(table.numbers(name), from_pandas=True) for table in tables]
         if len({part.type for part in parts}) > 1:
             strings = [table.strings(name) for table in tables]

@@ -1,7 +1,11 @@
 """Made-up tables, and shortcuts that many tests share."""
 
+import base64
+import io
+
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 import headwater as hw
 from headwater.feature_columns import Column
@@ -50,11 +54,19 @@ def shop(rows=400, seed=0):
     frame["remark"] = [
         f"A {'fine' if s > 0 else 'poor'} thing , no . {i % 7} !" for i, s in enumerate(signal)
     ]
+    frame["photo"] = [_photo(s, i) for i, s in enumerate(signal)]
     frame.loc[::2, ["roles", "remark"]] += [" O O", " so there"]
-    frame.loc[::23, ["when", "shape", "review"]] = None
+    frame.loc[::23, ["when", "shape", "review", "photo"]] = None
     frame.loc[::17, "price"] = np.nan
     frame.loc[::19, "colour"] = None
     return frame
+
+
+def _photo(signal, seed):
+    """A PNG in base64, which is brighter for a higher signal."""
+    pixels = np.random.default_rng(seed).normal(128 + 25 * signal, 20, (8, 8))
+    Image.fromarray(pixels.clip(0, 255).astype("uint8")).save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def quick(frame, label="y", estimator="linear", head=(), training=(), validation=None, **config):

@@ -162,6 +162,11 @@ CASES = {
         {"remark": "text", "tags": {"type": "multi_valued", "ordered": False}},
         **SEQUENCES | {"length_buckets": 1},
     ),
+    "image": case(
+        {**SMALL, "type": "wide_deep"},
+        {"label": "bought"},
+        {"photo": {"type": "image", "filters": [4, 8], "flip": "both", "brightness": 0.1}, **FEW},
+    ),
     "pooled": case(
         {"type": "pooled", "units": 8},
         {"label": "bought"},
