@@ -32,6 +32,7 @@ from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group, Step
 from .data_files import DataFiles
+from .image_training import image_defaults, images_in
 from .pretrained import with_width
 from .streamed_supply import StreamedSupply
 from .supply import Supply
@@ -130,7 +131,8 @@ class Recipe(Component):
 
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""
-        defaults = self.training_defaults(train.total, validating)
+        for_images = image_defaults(train.total) if images_in(self.features) else {}
+        defaults = self.training_defaults(train.total, validating) | for_images
         patience, stopping = defaults.pop("patience"), self.training.stopping
         chosen = {k: value for k, value in defaults.items() if getattr(self.training, k) == "auto"}
         if stopping and stopping.patience == "auto":
@@ -139,7 +141,8 @@ class Recipe(Component):
         features = {name: with_width(name, self.adapted(c)) for name, c in self.features.items()}
         self.check_sequences(sequences_in(features))
         # Early stopping must wait for the schedule, so that should not outlast a usual run.
-        usual = self.training_defaults(train.total, False)["epochs"] / int(training.epochs)
+        usual = (self.training_defaults(train.total, False) | for_images)["epochs"]
+        usual /= int(training.epochs)
         return self.replace(
             features=features,
             pruning=self.pruning

@@ -43,6 +43,7 @@ def tables(
     try:
         for table in _tables(file, format, optional, size, wanted):
             table.file_number = file.number
+            table.folders = dict.fromkeys(table.places()[0], file.folder)
             yield table
     except _FAILURES as error:
         raise DataError(f"{file}: cannot read the file: {error}") from None

@@ -42,6 +42,7 @@ def concatenate(
         marks.pop() if len(marks) == 1 else Mark.UNKNOWN,
     )
     joined.faults = faults
+    joined.folders = {source: at for table in tables for source, at in table.folders.items()}
     return joined
 
 
@@ -63,19 +64,25 @@ def _joined(tables: Sequence[Table], name: str, as_numbers: bool) -> pa.ChunkedA
     kinds = {part.type for part in parts} - {pa.null()} or {pa.null()}
     if len(kinds) == 1:
         return pa.chunked_array([part.cast(*kinds) for part in parts])
-    if not any(map(pa.types.is_nested, kinds)):
+    holds_bytes = {"binary" in str(kind) for kind in kinds}
+    if holds_bytes == {True, False}:
+        raise _unlike(name, kinds)
+    if True not in holds_bytes and not any(map(pa.types.is_nested, kinds)):
         strings = [table.strings(name) for table in tables]
         return pa.chunked_array([column.distinct.take(column.codes) for column in strings])
-    parts = [part if pa.types.is_nested(part.type) else _in_lists(part) for part in parts]
+    if any(map(pa.types.is_nested, kinds)):
+        parts = [part if pa.types.is_nested(part.type) else _in_lists(part) for part in parts]
     try:
         schemas = [pa.schema({name: part.type}) for part in parts]
         kind = pa.unify_schemas(schemas, promote_options="permissive")[0].type
         return pa.chunked_array([part.cast(kind) for part in parts])
     except pa.ArrowException:
-        found = " and ".join(sorted(map(str, kinds)))
-        raise DataError(
-            f"column {quote(name)}: expected one type in all files, found {found}"
-        ) from None
+        raise _unlike(name, kinds) from None
+
+
+def _unlike(name: str, kinds: Iterable[pa.DataType]) -> DataError:
+    found = " and ".join(sorted(map(str, kinds)))
+    return DataError(f"column {quote(name)}: expected one type in all files, found {found}")
 
 
 def _in_lists(values: pa.Array) -> pa.Array:

@@ -41,6 +41,11 @@ class File:
         return self.system.open(self.path, "rb")
 
     @property
+    def folder(self) -> Path:
+        """Where it is. That of a URL is on no disk."""
+        return Path(self.name if is_url(self.name) else self.path).parent
+
+    @property
     def packing(self) -> str:
         """The suffix of its compression, if any."""
         return packing_of(self.path)

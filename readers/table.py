@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,8 @@ class Table:
     ) -> None:
         self.frame, self.origin, self.typed = frame, origin, typed
         self.decimal_mark = decimal_mark
+        self.folders: dict[str, Path] = {}
+        """Where relative paths start in the cells from each source of `places`."""
         check_width(frame.shape[1], origin)
         names = [str(name) for name in frame.columns.tolist()]
         self.positions = Positions(zip(names, range(len(names)), strict=True))
@@ -101,7 +104,7 @@ class Table:
         )
         wider = Table(frame, self.origin, self.typed, self.decimal_mark)
         wider.faults, wider._rows, wider.packed = self.faults, self._rows, self.packed
-        wider.file_number = self.file_number
+        wider.file_number, wider.folders = self.file_number, self.folders
         return wider
 
     def places(self) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -192,17 +195,17 @@ class Table:
         self.reject(name, np.isinf(values), "a finite number")
         return values
 
-    def reject(self, name: str, wrong: np.ndarray, expected: str) -> None:
+    def reject(self, name: str, wrong: np.ndarray, expected: str, found: str = "") -> None:
         """Raise if any row is `wrong`, naming the first and counting the rest."""
         if not wrong.any():
             return
         first, others = int(wrong.argmax()), int(wrong.sum()) - 1
-        found = self.array(name)[first].as_py()
+        cell = self.array(name)[first].as_py()
+        found = found or ("nothing" if cell in (None, "") else quote(cell))
         more = f" (and {others:,} more rows)" if others else ""
         row = self._row_name(first if self._rows is None else int(self._rows[first]))
         raise DataError(
-            f"{row}, column {quote(name)}: expected {expected}, "
-            f"found {'nothing' if found in (None, '') else quote(found)}{more}"
+            f"{row}, column {quote(name)}: expected {expected}, found {found}{more}"
         )
 
     def plain_cells(self, numeric: Sequence[str], text: Sequence[str]) -> tuple[Any, Any] | None:
