@@ -38,7 +38,7 @@ def gaps(trained: Trained, table: Table | None) -> pd.DataFrame:
         if isinstance(column, VocabularyColumn | Identity):
             own = rates[sources[0].name]
             own.setdefault("unknown_in_training", seen.get(name))
-            own.setdefault("unknown", inputs and _unknown(transform.layout, name, inputs))
+            own.setdefault("unknown", _unknown(transform.layout, name, inputs) if inputs else None)
     return pd.DataFrame(list(rates.values()), pd.Index(rates, name="column"), RATES, float)
 
 

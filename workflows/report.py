@@ -177,7 +177,10 @@ def _with_data(model: Estimator, table: Table, slices: Sequence[str], most: int)
     cards = []
     has_choice = head.labels or len(trained.transform.sources.names) > 1
     if has_choice and len(rows) > 1 and math.isfinite(scores.get("loss", math.nan)):
-        shown, ranked = importance_card(trained, rows)
+        try:
+            shown, ranked = importance_card(trained, rows)
+        except DataError as error:  # the rows are sound, but a head may need more of them
+            shown = card("Permutation importance", span=6, note=f"Not available: {error}")
         cards.append(shown)
     sections.append(Section("Columns", "", [*cards, gaps_card(trained, every, 6 if cards else 12)]))
     if scores and (head.labels or slices):

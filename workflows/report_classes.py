@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from ..core.figures import percent
 from ..core.markup import Element, table
@@ -71,9 +70,12 @@ def confusion_cards(
     cards = [_confusion(names, truth, chosen, weights, span)]
     cards.append(_by_class(names, there, said, hits, 12 - span))
     if len(names) > _GRID and (wrong := truth != chosen).any():
-        totals = pd.Series(weights[wrong]).groupby([truth[wrong], chosen[wrong]]).sum()
-        top = totals.nlargest(_LISTED).reset_index().itertuples(index=False)
-        lines = [(cut(names[a], 60), cut(names[b], 60), amount(n)) for a, b, n in top]
+        pairs, which = np.unique(np.c_[truth, chosen][wrong], axis=0, return_inverse=True)
+        totals = np.bincount(which.ravel(), weights[wrong])
+        lines = [
+            (*(cut(names[int(k)], 60) for k in pairs[i]), amount(totals[i]))
+            for i in largest(totals, _LISTED)
+        ]
         mistakes = table(["actual", "predicted", "count"], lines, 2)
         cards.append(card("Commonest mistakes", mistakes, span=12))
     return cards
@@ -188,7 +190,7 @@ def _by_class(
 ) -> Element:
     with np.errstate(invalid="ignore"):
         precision, recall, f1 = hits / said, hits / there, 2 * hits / (there + said)
-    shown, note, most = np.flatnonzero(there + said), "", _LISTED + 4
+    shown, note, most = np.flatnonzero(there + said).tolist(), "", _LISTED + 4
     if len(shown) > most:
         note = f"The {most} of {len(shown):,} classes with the most mistakes."
         shown = largest(there + said - 2 * hits, most)

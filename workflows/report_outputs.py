@@ -86,7 +86,7 @@ def _sequences(model: Estimator, rows: Table, labelled: bool) -> Section:
     if labelled:
         sources = same_sources(rows, model.trained.transform.features)
         for place, row in enumerate(picked):
-            right = map(_text, head.references(rows.where(sources == sources[row])))
+            right = [*map(_text, head.references(rows.where(sources == sources[row])))]
             style = "right" if texts[place] in right else None
             texts[place] = tag("span", texts[place], class_=style)
         columns.append((head.label, head.references(few)))

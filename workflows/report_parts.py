@@ -53,9 +53,9 @@ def some_of(shown: int, total: int, noun: str = "row") -> str:
     return f"all {counted(total, noun)}" if total > 1 else counted(total, noun)
 
 
-def largest(values: Iterable[float], most: int) -> np.ndarray:
+def largest(values: Iterable[float], most: int) -> list[int]:
     """The positions of the largest values, from the top."""
-    return np.argsort(-np.fromiter(values, np.float64), kind="stable")[:most]
+    return np.argsort(-np.fromiter(values, np.float64), kind="stable")[:most].tolist()
 
 
 def amount(value: float) -> str:

@@ -121,10 +121,17 @@ def _metrics(trained: Trained, scores: dict[str, float]) -> list[str]:
     return [name for name in ordered if name in scores][:3]
 
 
+def _scores(trained: Trained, rows: Table, metrics: list[str]) -> dict[str, float]:
+    try:
+        return trained.evaluate(rows)
+    except DataError:  # the rows are sound, but a head may need more of them, or more classes
+        return dict.fromkeys(metrics, math.nan)
+
+
 def _table(
     trained: Trained, rows: Table, slices: Slices, metrics: list[str], overall: dict[str, float]
 ) -> Element:
-    each, lead = [trained.evaluate(rows.where(inside)) for _, inside in slices], metrics[0]
+    each, lead = [_scores(trained, rows.where(inside), metrics) for _, inside in slices], metrics[0]
     finite = [v for scores in (overall, *each) if np.isfinite(v := scores[lead])]
     scale = Axis("", min([0, *finite]), 1.02 * max([1e-30, *finite]))
     lines = [

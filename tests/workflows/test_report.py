@@ -165,6 +165,8 @@ def test_an_unknown_head_gets_scores_and_samples(monkeypatch):
         prior = property(lambda self: np.zeros(2))
 
         def encode(self, table):
+            if len(table) < 20:  # as the slice of missing colours is
+                raise hw.DataError("too few rows")
             return table.numbers(self.label).astype(np.float32)
 
         def losses(self, labels, logits):
