@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from headwater.training.settings import EarlyStopping as EarlyStopping
     from headwater.training.settings import Training as Training
     from headwater.training.split import Split as Split
+    from headwater.workflows.report import report as report
 
 _MODULES = {
     "feature_columns": "feature_columns",
@@ -62,6 +63,7 @@ _HOMES = {
     "training.settings": ["EarlyStopping", "Training"],
     "training.split": ["Split"],
     "pruning": ["Pruning", "prune", "sparsity"],
+    "workflows.report": ["report"],
 }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ..core.console import printable
+from ..core.figures import figure
 
 
 def print_scores(scores: Mapping[str, float], baseline: Mapping[str, float], as_json: bool) -> None:
@@ -17,7 +18,7 @@ def print_scores(scores: Mapping[str, float], baseline: Mapping[str, float], as_
     if as_json:
         click.echo(json.dumps({**_defined(scores), "baseline": _defined(baseline)}))
     else:
-        rows = [(name, _figure(value), _figure(baseline[name])) for name, value in scores.items()]
+        rows = [(name, figure(value), figure(baseline[name])) for name, value in scores.items()]
         _print_table(("metric", "model", "baseline"), rows)
 
 
@@ -69,12 +70,6 @@ def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def _figure(value: float) -> str:
-    if math.isnan(value):
-        return "undefined"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:#.4g}"
 
 
 def _defined(scores: Mapping[str, float]) -> dict[str, float | None]:

@@ -16,7 +16,10 @@ from .estimator import Estimator
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, located_in
 
-_PATHS = [*(("data", key) for key in ("train", "validation", "test")), ("training", "warm_start")]
+_PATHS = [
+    *(("data", key) for key in ("train", "validation", "test")),
+    *(("training", key) for key in ("warm_start", "tensorboard")),
+]
 
 
 def from_config(

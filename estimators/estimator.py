@@ -19,8 +19,10 @@ from ..export import litert, saved_model
 from ..readers.files import Data
 from . import folder
 from .fitting import fit
+from .importance import Shuffles, importance
 from .preparation import prepare
 from .recipe import Recipe
+from .summary import Summary, summary
 from .trained import Trained
 from .workspace import Workspace
 
@@ -79,6 +81,27 @@ class Estimator(Recipe):
         table = self.table(data, labelled=False)
         index = data.index if isinstance(data, pd.DataFrame) else None
         return pd.DataFrame(self.trained.predict(table), index=index, copy=False)
+
+    def importance(
+        self,
+        data: Data,
+        metric: str = "loss",
+        *,
+        repeats: int = 5,
+        rows: int | None = 10_000,
+        columns: list[str] | None = None,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """How much worse `metric` gets with each source column shuffled, on at most `rows` rows."""
+        shuffles = Shuffles(metric=metric, repeats=repeats, rows=rows, columns=columns, seed=seed)
+        return importance(self.trained, self.table(data), shuffles)
+
+    def summary(self) -> Summary:
+        """The features, layers and validation scores, to print or to show in a notebook."""
+        return summary(self, self._trained)
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
     def with_head(self, **settings: Any) -> Self:
         """The same trained model with other settings for decoding, such as `beam_width`."""

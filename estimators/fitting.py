@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from ..core.document import dump
 from ..core.errors import ConfigError, TrainingError
 from ..core.lazy import keras
 from ..heads.head import Head
@@ -31,6 +32,12 @@ def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None
         raise TypeError(f"expected a list of Keras callbacks, found {callbacks!r}")
     if workspace:
         workspace.begin(plan)
+    if training.tensorboard is not None:
+        from ..training.tensorboard import TensorBoardLogs
+
+        logs = TensorBoardLogs(training.tensorboard, dump(plan.recipe.to_config()))
+        plan.notes.add(f"Logging for TensorBoard to {logs.path}")
+        callbacks = [*callbacks, logs]
     first, second = (
         workspace and workspace.checkpoint(plan, is_refit) for is_refit in (False, True)
     )

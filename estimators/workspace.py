@@ -113,6 +113,7 @@ def identity(plan: Plan) -> dict[str, Any]:
     """What decides a run's result: its resolved settings, and a digest of each column it reads."""
     config = plan.recipe.to_config()
     del config["data"], config["training"]["checkpoint_seconds"]
+    config["training"].pop("tensorboard", None)
     if plan.earlier:
         config["training"]["warm_start"] = hashlib.sha256(
             (plan.earlier.path / MANIFEST).read_bytes()

@@ -16,6 +16,7 @@ from ..core.errors import ConfigError, quote, under
 from ..readers.table import Table
 from .canonical import as_tensor
 from .column import Column, IdColumn
+from .missing import missing_share
 from .sources import Sources, is_derived, with_helpers
 from .target_statistics import Lesson, TargetStatistics
 from .vocabulary import Counted, VocabularyColumn
@@ -69,6 +70,7 @@ def learn(
                 statistics = column.learn(*values)
         column = column.knowing(statistics)
         column = column.knowing(column.continued(earlier[name])) if earlier else column
+        column = column.knowing(column.statistics | {"missing": [*map(missing_share, values)]})
         learned.remarks[name] = column.remark(*values)
         return column
 

@@ -60,6 +60,8 @@ class Training(Settings):
     """A saved model to go on from. Its features and sizes are kept, and its vocabularies grow."""
     checkpoint_seconds: NonNegative = 30.0
     """How often `headwater train` saves its state, or less often if that takes long."""
+    tensorboard: PathText | None = None
+    """A folder for TensorBoard's logs. Each run gets a new `run-N` in it."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     """Decides the split, the initial weights, the order of rows and dropout."""
     jit_compile: Literal["auto"] | bool = "auto"
