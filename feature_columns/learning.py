@@ -16,6 +16,7 @@ from ..core.errors import ConfigError, quote, under
 from ..readers.table import Table
 from .canonical import as_tensor
 from .column import Column, IdColumn
+from .missing import missing_share
 from .sources import Sources, is_derived, with_helpers
 from .tally import Tally
 from .target_statistics import Lesson, TargetStatistics
@@ -75,6 +76,7 @@ def learn(
                 statistics = column.learn(*values)
         column = column.knowing(statistics)
         column = column.knowing(column.continued(earlier[name])) if earlier else column
+        column = column.knowing(column.statistics | {"missing": [*map(missing_share, values)]})
         learned.remarks[name] = column.remark(*values)
         return column
 
