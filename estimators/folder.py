@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
+import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -70,6 +71,23 @@ def save(trained: Trained, path: Path, overwrite: bool, run: str = "") -> None:
             "sha256": {name: _digest(draft / name) for name in _CONTENTS},
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=2))
+
+
+def packed(trained: Trained) -> dict[str, bytes]:
+    """The files of the model's folder, by name. This is how a model is pickled and copied."""
+    with tempfile.TemporaryDirectory() as scratch:
+        save(trained, path := Path(scratch) / "model", overwrite=False)
+        return {name: (path / name).read_bytes() for name in sorted(MODEL.entries)}
+
+
+def unpacked(files: dict[str, bytes]) -> Trained:
+    """The model that `packed` was given. Pickles hold this function's name."""
+    from .config import load  # configs make estimators, which save through this module
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in MODEL.entries & files.keys():
+            (Path(scratch) / name).write_bytes(files[name])
+        return load(scratch).trained
 
 
 @dataclass(frozen=True)
