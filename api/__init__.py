@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from headwater import feature_columns as feature_columns
     from headwater import heads as heads
     from headwater import seq2seq as seq2seq
+    from headwater import sklearn as sklearn
     from headwater.core.errors import ConfigError as ConfigError
     from headwater.core.errors import DataError as DataError
     from headwater.core.errors import HeadwaterError as HeadwaterError
@@ -38,11 +39,14 @@ if TYPE_CHECKING:
     from headwater.training.settings import EarlyStopping as EarlyStopping
     from headwater.training.settings import Training as Training
     from headwater.training.split import Split as Split
+    from headwater.workflows.cross_validation import cross_validate as cross_validate
+    from headwater.workflows.tuning import tune as tune
 
 _MODULES = {
     "feature_columns": "feature_columns",
     "heads": "heads",
     "seq2seq": "seq2seq",
+    "sklearn": "sklearn",
     "optimizers": "training.optimizers",
 }
 _HOMES = {
@@ -62,6 +66,8 @@ _HOMES = {
     "training.settings": ["EarlyStopping", "Training"],
     "training.split": ["Split"],
     "pruning": ["Pruning", "prune", "sparsity"],
+    "workflows.cross_validation": ["cross_validate"],
+    "workflows.tuning": ["tune"],
 }
 
 

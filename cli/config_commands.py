@@ -102,6 +102,7 @@ def check(config: Path, overrides: tuple[str, ...]) -> None:
     from ..core.document import dump
     from ..estimators.config import from_config
     from ..estimators.preparation import check_values, read_test
+    from ..workflows.space import Space
 
     recipe = model = from_config(config, overrides)
     if model.data.train is None:
@@ -111,6 +112,8 @@ def check(config: Path, overrides: tuple[str, ...]) -> None:
             plan = _prepare(model)
             check_values(plan, plan.train)
             read_test(plan)
+            if model.tune:
+                Space.of(model, plan)
         recipe = plan.recipe
     click.echo(dump(recipe.to_config()), nl=False)
 

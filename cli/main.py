@@ -11,6 +11,7 @@ from ..core.errors import HeadwaterError, Interrupted
 from . import options
 from .config_commands import check, init, schema, train
 from .model_commands import evaluate, export, predict
+from .tune_command import cross_validate, tune
 
 
 class _Commands(click.Group):
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, evaluate, predict, export, init, check, schema],
+    commands=[train, evaluate, predict, export, init, check, schema, tune, cross_validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="headwater")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -70,11 +71,11 @@ def cross_validate(config: Path, folds: int, as_json: bool, overrides: tuple[str
 
     model = from_config(config, overrides)
     start_tensorflow()
-    table = cross_validation.cross_validate(model, folds=folds)
+    table: Any = cross_validation.cross_validate(model, folds=folds)
     scores = table.drop(columns=["train_rows", "rows"])
     summary = {"mean": scores.mean(skipna=False), "std": scores.std(skipna=False)}
     if as_json:
-        each = [_defined(row) for row in table.to_dict("records")]  # pyright: ignore[reportArgumentType]
+        each = [_defined(row) for row in table.to_dict("records")]
         click.echo(json.dumps({k: _defined(dict(v)) for k, v in summary.items()} | {"folds": each}))
         return
     rows = [

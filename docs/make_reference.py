@@ -24,6 +24,8 @@ BLOCKS = {
     "DataFiles": "data",
     "Training": "training",
     "Pruning": "pruning",
+    "Tune": "tune",
+    "Range": "tune.space",
     "Sampling": "head.sampling",
     "Split": "training.split",
     "EarlyStopping": "training.early_stopping",
@@ -109,6 +111,8 @@ def kind(field: Schema) -> str:
         return "Keras object"
     if isinstance(field["type"], list):
         return "text"
+    if field["type"] == "array" and not field["items"]:
+        return "list"
     if field["type"] == "array":
         item = kind(field["items"])
         return f"list of ({item})" if " or " in item else f"list of {item}"

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..core.errors import quote
 from ..core.lazy import Tensor, tf
-from ..feature_columns.learning import Learned, learn
+from ..feature_columns.learning import learn
 from ..feature_columns.target_statistics import Lesson
 from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
@@ -57,9 +57,8 @@ def assemble(plan: Plan) -> Run:
     """Encode the rows on one thread while the step is traced and compiled on another."""
     recipe, head, training, rows = plan.recipe, plan.head, plan.recipe.training, len(plan.train)
     with _no_collection(), ThreadPoolExecutor(1) as background:
-        learned = _learn(plan)
-        transform = Transform(learned.features)
-        encoding = background.submit(transform.encode, plan.train, learned.own_rows)
+        transform, own_rows = plan.learned or learn_columns(plan)
+        encoding = background.submit(transform.encode, plan.train, own_rows)
         # Beside the weights stand their gradients, and the optimizer's slots or the best so far.
         trained = Trained.untrained(recipe, transform, head, plan.notes.lines, copies=3)
         if plan.earlier:
@@ -128,7 +127,8 @@ def _padded(rows: Tensor, spare: int) -> Tensor:
     return tf.pad(rows, [(0, spare)] + [(0, 0)] * (rows.ndim - 1)) if spare else tf.identity(rows)
 
 
-def _learn(plan: Plan) -> Learned:
+def learn_columns(plan: Plan) -> tuple[Transform, dict[str, np.ndarray]]:
+    """The transform, and the features in which the training rows differ from new ones."""
     head, table, training = plan.head, plan.train, plan.recipe.training
 
     @functools.cache
@@ -146,7 +146,7 @@ def _learn(plan: Plan) -> Learned:
     for name, remark in learned.remarks.items():
         if remark:
             plan.notes.add(f"Feature {quote(name)}: {remark}")
-    return learned
+    return Transform(learned.features), learned.own_rows
 
 
 @contextmanager

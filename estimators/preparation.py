@@ -16,6 +16,7 @@ from ..feature_columns.column import Column
 from ..feature_columns.inference import LeftOut, infer_column
 from ..feature_columns.learning import sharing_groups
 from ..feature_columns.sources import Sources, is_derived, with_helpers
+from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
 from ..heads.head import Head
 from ..heads.rows import usable_rows
@@ -43,6 +44,8 @@ class Plan:
     earlier: Saved | None
     chosen: dict[str, Column]
     """The features as declared and inferred, before the estimator adapted them."""
+    learned: tuple[Transform, dict[str, np.ndarray]] | None = None
+    """What `learn_columns` gives for `train`, if an earlier run has it already."""
 
     @property
     def holds_out(self) -> bool:

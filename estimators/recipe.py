@@ -31,6 +31,7 @@ from ..training.settings import Training
 from ..training.step import GradientStep, Group
 from .data_files import DataFiles
 from .trained import Trained
+from .tune_settings import Tune
 
 LARGE_TABLE_ROWS = 10_000
 
@@ -57,6 +58,8 @@ class Recipe(Component):
     """How to train."""
     pruning: Pruning | None = None
     """Which weights to set to zero while training."""
+    tune: Tune | None = None
+    """What `headwater tune` searches."""
 
     _document: Document = PrivateAttr(default_factory=Document)
 

@@ -49,6 +49,12 @@ class Trained(Served):
         finally:
             random.setstate(state)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles and deep copies go through the model folder's format."""
+        from .folder import packed, unpacked
+
+        return unpacked, (packed(self),), {"validation_scores": self.validation_scores}
+
     @property
     def parameter_count(self) -> int:
         """How many trainable weights the network has."""

@@ -21,12 +21,16 @@ class HashDropout(keras.layers.Layer):
         if rate:
             start = keras.initializers.Constant(random.getrandbits(32) if seed is None else seed)
             self.counter = self.add_weight((), start, "int64", trainable=False, name="counter")
+            # Variables leave the compiled step the same for any rate. They are not weights.
+            with tf.init_scope():
+                self._cut = tf.Variable(int(rate * 2**32), dtype=tf.int64, trainable=False)
+                self._scale = tf.Variable(1 / (1 - rate), trainable=False)
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not (training and self.rate):
             return inputs
-        kept = noise(inputs, self.counter.value.assign_add(1)) >= np.uint32(self.rate * 2**32)
-        return tf.where(kept, inputs * (1 / (1 - self.rate)), 0.0)
+        kept = noise(inputs, self.counter.value.assign_add(1)) >= tf.cast(self._cut, tf.uint32)
+        return tf.where(kept, inputs * tf.cast(self._scale, inputs.dtype), 0.0)
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return input_shape

@@ -33,7 +33,8 @@ class Fused:
 
     def apply(self, gradients: Sequence[Tensor]) -> None:
         """Take one step."""
-        decay = self.optimizer.learning_rate * (self.optimizer.weight_decay or 0.0)
+        rate, decay = self.optimizer.learning_rate, self.optimizer.weight_decay
+        decay = None if decay is None else rate * decay
         joined = tf.concat([[], *(tf.reshape(gradients[i], [-1]) for i in self.small)], axis=0)
         self.change.assign(tf.zeros_like(joined))
         self.optimizer.apply([joined, *(gradients[i] for i in self.large)])
@@ -41,6 +42,4 @@ class Fused:
         for i, change in zip(self.small, changes, strict=False):
             variable = self.variables[i].value
             change = tf.reshape(change, variable.shape)
-            variable.assign_add(
-                change - decay * variable if self.optimizer.weight_decay else change
-            )
+            variable.assign_add(change if decay is None else change - decay * variable)

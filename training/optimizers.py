@@ -86,12 +86,17 @@ class Scheduled(Optimizer):
         """The class whose arguments are this declaration's other fields."""
 
     def build(self, progress: Tensor) -> Any:
+        # As variables, these leave the compiled step the same for any value.
+        peak = tf.Variable(self.learning_rate if self._shaped else 0.0, trainable=False)
+
         def shaped() -> Tensor:
             done = tf.maximum(progress - self.warmup, 0.0) / (1 - self.warmup)
             rise = tf.minimum(progress / self.warmup, 1.0) if self.warmup else 1.0
-            return self.learning_rate * rise * _SHAPES[self.schedule](done)
+            return peak * rise * _SHAPES[self.schedule](done)
 
         arguments = self.model_dump(exclude=set(Scheduled.model_fields))
+        if decay := arguments.get("weight_decay"):
+            arguments["weight_decay"] = tf.Variable(decay, trainable=False)
         rate = shaped if self._shaped else revive(self.learning_rate)
         return self.keras_class()(learning_rate=rate, **arguments)
 

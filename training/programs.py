@@ -25,7 +25,7 @@ class _Program:
         return _structure(self.function.definition, library)
 
 
-_recent: deque[_Program] = deque(maxlen=4)
+_recent: deque[_Program] = deque(maxlen=16)
 
 
 def reusing(concrete: Any) -> Callable[..., Any]:

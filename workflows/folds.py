@@ -66,5 +66,5 @@ def _balanced(sizes: np.ndarray, count: int) -> np.ndarray:
     for group in np.argsort(-sizes, kind="stable"):
         rows, fold = loads[0]
         folds[group] = fold
-        heapq.heapreplace(loads, (rows + sizes[group], fold))
+        heapq.heapreplace(loads, (rows + int(sizes[group]), fold))
     return folds

@@ -123,7 +123,8 @@ class Adapter(BaseEstimator):
         else:
             array = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)  # pyright: ignore[reportArgumentType]
             frame, all_numbers = pd.DataFrame(array).infer_objects(), array.dtype.kind in "iuf"
-        validate_data(self, X if hasattr(X, "columns") else frame, y, reset, skip_check_array=True)
+        named: Any = X if hasattr(X, "columns") else frame
+        validate_data(self, named, y, reset, skip_check_array=True)
         if reset:
             self._all_numbers = all_numbers
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(frame.shape[1])])

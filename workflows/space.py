@@ -117,12 +117,12 @@ class Space:
         if _FIXED.fullmatch(key):
             raise ConfigError("this cannot be searched: all trials are scored on the same rows")
         if isinstance(values, Range):
-            tried = [f"{values.low:.17g}", f"{values.high:.17g}"]
+            tried = [str(end).removesuffix(".0") for end in (values.low, values.high)]
         else:
             tried = values = list(dict.fromkeys(map(spelled, values)))
         for text in tried:
             try:
-                self.model({key: text})
+                self._resolves(key, text)
             except ConfigError as error:
                 is_own = ".".join(map(str, error.path)) == key
                 raise ConfigError(error.problem if is_own else str(error)) from None
@@ -135,7 +135,8 @@ class Space:
         model = self.model({key: text})
         if key.startswith("head.") and model.head.type == "inferred":  # it converts nothing yet
             head = given(model.head) | {"type": value_at(self.resolved, "head.type")}
-            model = model.replace(head=type(model.head).parse(head))
+            with under("head"):
+                model = model.replace(head=model.head.parse(head))
         return value_at(model.to_config(), key)
 
 
@@ -161,6 +162,8 @@ def _spell_out(config: Any, resolved: Any, key: str, searched: Mapping[str, Any]
     for step, value in steps_of(resolved, key):
         path += f"{step}."
         if f"{key}." == path or path[:-1] in searched or f"{path}type" in searched:
+            return
+        if not isinstance(value, dict | list):
             return
         if isinstance(config, dict) and not isinstance(config.get(step), dict | list):
             config[step] = given(value) if isinstance(value, list) or "type" in value else {}

@@ -64,6 +64,12 @@ class Study:
         finished = any(trial.state.name == "COMPLETE" for trial in self.ended)
         return self.study.best_trial if finished else None
 
+    def detached(self) -> Any:
+        """An Optuna study in memory with the trials that count, which outlives the folder."""
+        copy = self._optuna.create_study(study_name=NAME, direction=self.study.direction)
+        copy.add_trials(self.ended)
+        return copy
+
     def table(self) -> pd.DataFrame:
         """A row for each trial."""
         unit = "folds" if self.trials.folds else "epochs"
@@ -81,12 +87,13 @@ class Study:
         return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="trial"))
 
     def run(self, notes: Notes) -> Iterator[None]:
-        """Take the trials that are still due, and pause after each."""
+        """Take the trials that are still due, and pause whenever there is one more to record."""
         total = int(min(self.settings.trials, self.space.size))
         first = self.space.first_points(total)
         deadline = time.perf_counter() + (self.settings.max_seconds or math.inf)
         if self.ended:
             notes.add(f"Resumed after {len(self.ended):,} trials")
+            yield
         with _cheap_collections():
             while len(self.ended) < total:
                 if self.best and time.perf_counter() > deadline:

@@ -45,7 +45,7 @@ class Tuned:
     trials: pd.DataFrame = field(repr=False)
     """A row for each trial."""
     study: Any = field(repr=False)
-    """The `optuna.Study`, for Optuna's plots."""
+    """A copy of the `optuna.Study`, for Optuna's plots."""
 
 
 def tune(
@@ -101,7 +101,7 @@ def tune(
             scoring.metric,
             study.best.value,
             study.table(),
-            study.study,
+            study.detached(),
         )
         del study, scoring, base  # and their encoded rows
         notes.add("Training with the best settings")

@@ -152,6 +152,8 @@ def test_an_interrupted_study_goes_on_and_its_config_gives_its_model(project, mo
         ("estimator.l2: [0, -1]", "tune.space.estimator.l2: expected a number greater"),
         ("estimator.l2: {low: 2, high: 1}", "l2.high: expected a number above `low`, 2, found 1"),
         ("estimator.l2: {low: 0, high: 1, log: true}", "with `log`, expected a number above 0"),
+        ("training.epochs.low: [1]", "tune.space.training.epochs.low: "),
+        ("head.loss: [mae]", "tune.space.head.loss: expected 'log_loss'"),
         ("training.seed: [1, 2]", "cannot be searched: all trials are scored on the same rows"),
         ("data.validation: [test.csv]", "cannot be searched"),
         ("head.loss: [hinge, log_loss]", "'head.loss' changes what the loss measures"),
