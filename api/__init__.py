@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from headwater import feature_columns as feature_columns
     from headwater import heads as heads
     from headwater import seq2seq as seq2seq
+    from headwater import sklearn as sklearn
     from headwater.core.errors import ConfigError as ConfigError
     from headwater.core.errors import DataError as DataError
     from headwater.core.errors import HeadwaterError as HeadwaterError
@@ -40,12 +41,15 @@ if TYPE_CHECKING:
     from headwater.training.settings import EarlyStopping as EarlyStopping
     from headwater.training.settings import Training as Training
     from headwater.training.split import Split as Split
+    from headwater.workflows.cross_validation import cross_validate as cross_validate
     from headwater.workflows.report import report as report
+    from headwater.workflows.tuning import tune as tune
 
 _MODULES = {
     "feature_columns": "feature_columns",
     "heads": "heads",
     "seq2seq": "seq2seq",
+    "sklearn": "sklearn",
     "optimizers": "training.optimizers",
 }
 _HOMES = {
@@ -68,6 +72,8 @@ _HOMES = {
     "training.split": ["Split"],
     "pruning": ["Pruning", "prune", "sparsity"],
     "workflows.report": ["report"],
+    "workflows.cross_validation": ["cross_validate"],
+    "workflows.tuning": ["tune"],
 }
 
 

@@ -15,6 +15,7 @@ from .config_commands import check, init, schema, train
 from .model_commands import evaluate, export, predict
 from .report_command import report, summary
 from .serve_command import serve
+from .tune_command import cross_validate, tune
 
 
 class _Commands(click.Group):
@@ -33,7 +34,10 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, evaluate, predict, export, serve, report, summary, init, check, schema],
+    commands=[
+        *(train, evaluate, predict, export, serve, report, summary),
+        *(tune, cross_validate, init, check, schema),
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="headwater")

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core.errors import quote
 from ..core.lazy import tf
-from ..feature_columns.learning import Learned, learn
+from ..feature_columns.learning import learn
 from ..feature_columns.sources import Sources
 from ..feature_columns.target_statistics import Lesson
 from ..feature_columns.transform import Transform
@@ -57,9 +57,8 @@ def assemble(plan: Plan) -> Run:
     placement = Placement.of(training)
     with ThreadPoolExecutor(1) as background:
         with _no_collection():
-            learned = _learn(plan)
-            transform = Transform(learned.features)
-            supply = recipe.supply_class(bool(plan.stream))(plan, learned, transform, background)
+            transform, own_rows = plan.learned or learn_columns(plan)
+            supply = recipe.supply_class(bool(plan.stream))(plan, transform, own_rows, background)
             with placement.scope():
                 progress = tf.Variable(0.0, trainable=False)
                 # Beside the weights stand gradients, and the optimizer's slots or the best so far.
@@ -94,7 +93,8 @@ def assemble(plan: Plan) -> Run:
     return Run(trained, loop, feed, averaging, pruner)
 
 
-def _learn(plan: Plan) -> Learned:
+def learn_columns(plan: Plan) -> tuple[Transform, dict[str, np.ndarray]]:
+    """The transform, and the features in which the training rows differ from new ones."""
     head, table, training = plan.head, plan.train, plan.recipe.training
 
     @functools.cache
@@ -114,7 +114,7 @@ def _learn(plan: Plan) -> Learned:
     for name, remark in learned.remarks.items():
         if remark:
             plan.notes.add(f"Feature {quote(name)}: {remark}")
-    return learned
+    return Transform(learned.features), learned.own_rows
 
 
 @contextmanager

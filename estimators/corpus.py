@@ -12,8 +12,8 @@ import pyarrow as pa
 from ..core.ahead import ahead
 from ..core.errors import DataError
 from ..feature_columns import Text
-from ..feature_columns.learning import Learned
 from ..feature_columns.transform import Transform
+from ..heads.head import Arrays
 from ..networks.layout import RESERVED
 from ..readers.lists import holds_lists, joined
 from ..readers.notation import pc
@@ -67,7 +67,7 @@ class Corpus(Supply):
     """The stretches wait on disk, however many they are."""
 
     def __init__(
-        self, plan: Plan, learned: Learned, transform: Transform, background: Executor
+        self, plan: Plan, transform: Transform, own_rows: Arrays, background: Executor
     ) -> None:
         self.plan, self.class_counts = plan, None
 

@@ -18,6 +18,7 @@ from ..feature_columns.inference import LeftOut, infer_column
 from ..feature_columns.learning import sharing_groups
 from ..feature_columns.sources import Sources, is_derived, with_helpers
 from ..feature_columns.target_statistics import TargetStatistics
+from ..feature_columns.transform import Transform
 from ..heads.classifier import Classifier
 from ..heads.head import Head
 from ..heads.rows import usable_rows
@@ -50,6 +51,8 @@ class Plan:
     workers: Workers = ALONE
     stream: Stream | None = None
     """If there is one, the tables are a sample of it."""
+    learned: tuple[Transform, dict[str, np.ndarray]] | None = None
+    """What `learn_columns` gives for `train`, if an earlier run has it already."""
 
     @property
     def holds_out(self) -> bool:

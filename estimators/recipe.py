@@ -37,6 +37,7 @@ from .pretrained import with_width
 from .streamed_supply import StreamedSupply
 from .supply import Supply
 from .trained import Trained
+from .tune_settings import Tune
 
 LARGE_TABLE_ROWS = 10_000
 
@@ -63,6 +64,8 @@ class Recipe(Component):
     """How to train."""
     pruning: Pruning | None = None
     """Which weights to set to zero while training."""
+    tune: Tune | None = None
+    """What `headwater tune` searches."""
 
     _document: Document = PrivateAttr(default_factory=Document)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core.ahead import ahead
 from ..core.lazy import tf
-from ..feature_columns.learning import Learned
 from ..feature_columns.transform import Transform
+from ..heads.head import Arrays
 from ..readers.table import Table
 from ..training.batches import Feed
 from ..training.buckets import Bucket
@@ -28,7 +28,7 @@ class StreamedSupply(Supply):
     """Each worker encodes its own rows, once."""
 
     def __init__(
-        self, plan: Plan, learned: Learned, transform: Transform, background: Executor
+        self, plan: Plan, transform: Transform, own_rows: Arrays, background: Executor
     ) -> None:
         self.plan, self.transform, self.class_counts = plan, transform, None
         self._units = plan.head.weight_units(plan.train)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.lazy import Tensor, tf
-from ..feature_columns.learning import Learned
 from ..feature_columns.transform import Transform
+from ..heads.head import Arrays
 from ..training.batches import ByLength, Feed, InMemory
 from ..training.buckets import Bucket, by_length
 from ..training.strategies import Placement
@@ -25,10 +25,10 @@ class Supply:
     """Rows that fit in memory. They are encoded in the `background` while the step compiles."""
 
     def __init__(
-        self, plan: Plan, learned: Learned, transform: Transform, background: Executor
+        self, plan: Plan, transform: Transform, own_rows: Arrays, background: Executor
     ) -> None:
         self.plan, self.background = plan, background
-        self.encoding = background.submit(transform.encode, plan.train, learned.own_rows)
+        self.encoding = background.submit(transform.encode, plan.train, own_rows)
         self.class_counts: np.ndarray | None = None
         """With balanced sampling, how many rows each class has."""
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.errors import quote
-from .arrays import packed, unpacked
+from .arrays import unpacked
 from .limits import MAX_CELL_BYTES
 from .lists import holds_lists
 from .table import Table

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -204,9 +204,7 @@ class Table:
         found = found or ("nothing" if cell in (None, "") else quote(cell))
         more = f" (and {others:,} more rows)" if others else ""
         row = self._row_name(first if self._rows is None else int(self._rows[first]))
-        raise DataError(
-            f"{row}, column {quote(name)}: expected {expected}, found {found}{more}"
-        )
+        raise DataError(f"{row}, column {quote(name)}: expected {expected}, found {found}{more}")
 
     def plain_cells(self, numeric: Sequence[str], text: Sequence[str]) -> tuple[Any, Any] | None:
         """A few rows as one float matrix and one string matrix, without going through Arrow.

@@ -1,9 +1,9 @@
 """Made-up tables, and shortcuts that many tests share."""
 
-import itertools
-import signal
 import base64
 import io
+import itertools
+import signal
 
 import numpy as np
 import pandas as pd

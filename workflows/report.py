@@ -22,7 +22,7 @@ from ..estimators.token_trained import same_sources
 from ..estimators.trained import Trained
 from ..heads.rows import usable_rows
 from ..heads.sequence import Sequence as SequenceHead
-from ..readers.files import Data
+from ..readers.dataset import Data
 from ..readers.table import Table
 from .report_columns import gaps_card, importance_card
 from .report_model import config_section, network_section, score_cards, training_section

@@ -14,7 +14,7 @@ from headwater.feature_columns import Image as ImageColumn
 from headwater.feature_columns.inference import LeftOut, infer_column
 from headwater.feature_columns.learning import learn
 from headwater.feature_columns.transform import Transform
-from headwater.readers.files import read
+from headwater.readers.dataset import read
 from headwater.readers.table import Table
 
 RGB = np.random.default_rng(0).integers(0, 256, (8, 12, 3), np.uint8)
