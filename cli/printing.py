@@ -16,19 +16,19 @@ from ..core.figures import figure
 def print_scores(scores: Mapping[str, float], baseline: Mapping[str, float], as_json: bool) -> None:
     """Metrics beside those of the best constant prediction."""
     if as_json:
-        click.echo(json.dumps({**_defined(scores), "baseline": _defined(baseline)}))
+        click.echo(json.dumps({**defined(scores), "baseline": defined(baseline)}))
     else:
         rows = [(name, figure(value), figure(baseline[name])) for name, value in scores.items()]
-        _print_table(("metric", "model", "baseline"), rows)
+        print_table(("metric", "model", "baseline"), rows)
 
 
 def print_export(description: Mapping[str, Any]) -> None:
     """The export's inputs, by column, and its signatures."""
     inputs = description["inputs"].items()
-    _print_table(("column", "input", "dtype"), [(c, i["name"], _kind(i)) for c, i in inputs])
+    print_table(("column", "input", "dtype"), [(c, i["name"], _kind(i)) for c, i in inputs])
     click.echo()
     signatures = description["signatures"].items()
-    _print_table(("signature", "outputs"), [(name, ", ".join(o)) for name, o in signatures])
+    print_table(("signature", "outputs"), [(name, ", ".join(o)) for name, o in signatures])
 
 
 def print_litert(description: Mapping[str, Any]) -> None:
@@ -42,7 +42,7 @@ def print_litert(description: Mapping[str, Any]) -> None:
         )
         for name, f in description["features"].items()
     ]
-    _print_table(("feature", "type", "input", "columns"), rows)
+    print_table(("feature", "type", "input", "columns"), rows)
     click.echo("\nThe file takes these encoded, as `model.encode` gives them, and not raw columns.")
     click.echo(f"Outputs: {printable(', '.join(description['outputs']))}")
 
@@ -51,7 +51,7 @@ def print_storage(description: Mapping[str, Any], sparsity: Mapping[str, float])
     """An export's sparsity by layer, its size, and how near it is to the model."""
     if sparsity:
         click.echo()
-        _print_table(("weights", "zeros"), [(name, f"{s:.1%}") for name, s in sparsity.items()])
+        print_table(("weights", "zeros"), [(name, f"{s:.1%}") for name, s in sparsity.items()])
     size, difference = description["bytes"] / 1e3, description["difference"]
     check = f"on made-up rows it differs from the model by {difference:.2g}"
     check = "its columns refuse made-up rows" if math.isnan(difference) else check
@@ -65,12 +65,14 @@ def _kind(spec: Mapping[str, Any]) -> str:
     )
 
 
-def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """In aligned columns."""
     lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def _defined(scores: Mapping[str, float]) -> dict[str, float | None]:
+def defined(scores: Mapping[str, float]) -> dict[str, float | None]:
+    """The scores as JSON can hold them."""
     return {name: value if math.isfinite(value) else None for name, value in scores.items()}

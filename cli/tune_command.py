@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from ..core.figures import figure
 from . import options
-from .printing import _defined, _figure, _print_table, print_scores
+from .printing import defined, print_scores, print_table
 from .startup import start_tensorflow
 
 
@@ -50,7 +51,7 @@ def tune(
         f"The best of {len(tuned.trials)} trials, {tuned.metric} {tuned.score:.5g}:", err=True
     )
     rows = [(k, f"{v:.4g}" if isinstance(v, float) else spelled(v)) for k, v in tuned.best.items()]
-    _print_table(("setting", "best"), rows)
+    print_table(("setting", "best"), rows)
     if model.data.test:
         click.echo()
         click.echo("Scores on the test rows, which took no part in the choice:", err=True)
@@ -75,11 +76,11 @@ def cross_validate(config: Path, folds: int, as_json: bool, overrides: tuple[str
     scores = table.drop(columns=["train_rows", "rows"])
     summary = {"mean": scores.mean(skipna=False), "std": scores.std(skipna=False)}
     if as_json:
-        each = [_defined(row) for row in table.to_dict("records")]
-        click.echo(json.dumps({k: _defined(dict(v)) for k, v in summary.items()} | {"folds": each}))
+        each = [defined(row) for row in table.to_dict("records")]
+        click.echo(json.dumps({k: defined(dict(v)) for k, v in summary.items()} | {"folds": each}))
         return
     rows = [
-        (name, *map(_figure, [*(column[name] for column in summary.values()), *scores[name]]))
+        (name, *map(figure, [*(column[name] for column in summary.values()), *scores[name]]))
         for name in scores.columns
     ]
-    _print_table(("metric", *summary, *(f"fold {n}" for n in table.index)), rows)
+    print_table(("metric", *summary, *(f"fold {n}" for n in table.index)), rows)

@@ -87,7 +87,7 @@ def prepare(
         recipe = recipe.replace(data=recipe.data.replace(train=None, validation=None, test=None))
     elif (train := recipe.data.train) is None:
         raise ConfigError("this key is required, unless `fit` is given data", ("data", "train"))
-    recipe, earlier = warm_start.adopt(recipe.reading(train))
+    recipe, earlier = warm_start.adopt(recipe)
     table, stream = rows_of(train, recipe, workers, notes, for_training=True)
     _check_names(recipe, table)
     with under("head"):

@@ -49,5 +49,5 @@ def take_vectors(trained: Trained, notes: Notes) -> None:
             raise ConfigError("the file has none of this column's tokens", path)
         layer.table.assign(table)
         notes.add(
-            f"Feature {quote(name)}: {found:,} of {column.id_count:,} items start from its `vectors`"
+            f"Feature {quote(name)}: {found:,} of {column.id_count:,} items start from `vectors`"
         )

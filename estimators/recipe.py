@@ -218,9 +218,9 @@ class Recipe(Component):
         """Whether more epochs would change nothing."""
         return False
 
-    def reading(self, train: Data) -> Self:
-        """A copy with what the estimator assumes about such data."""
-        return self
+    def format_of(self, data: Data) -> DataFiles:
+        """How to read this data."""
+        return self.data
 
     def counted_rows(self, table: Table, name: str) -> Table:
         """The rows from which a vocabulary of this column is learned."""
@@ -228,13 +228,13 @@ class Recipe(Component):
 
     def table(self, data: Data, labelled: bool = True) -> Table:
         """Rows from a DataFrame or a file, which may lack the head's columns unless `labelled`."""
-        return read(data, self.data, optional=() if labelled else self.head.columns())
+        return read(data, self.format_of(data), () if labelled else self.head.columns())
 
     def tables(
         self, data: Data, labelled: bool = True, more: Sequence[str] = ()
     ) -> Iterable[Table]:
         """The same rows in order: in one table or, if that would be too large, in many."""
-        source = opened(data, self.data, () if labelled else self.head.columns())
+        source = opened(data, self.format_of(data), () if labelled else self.head.columns())
         labels = self.head.columns() if labelled else []
         return in_pieces(source, [*Sources.of(self.features).names, *labels, *more])
 

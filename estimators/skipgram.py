@@ -19,13 +19,16 @@ from ..core.settings import Count
 from ..export.batching import Batched
 from ..feature_columns import Column, Text
 from ..feature_columns.inference import LeftOut
+from ..feature_columns.sources import Sources
 from ..heads.head import Head
 from ..networks.layout import RESERVED, Layout
+from ..readers.dataset import Data
 from ..readers.locations import form_of
 from ..readers.table import Table
 from ..readers.word_vectors import write_word_vectors
 from ..training.optimizers import Optimizer, RowwiseAdagrad
 from .corpus import Corpus, stretches_of, tokens_in, words_in
+from .data_files import DataFiles
 from .headless import Headless
 from .supply import Supply
 from .trained import Trained
@@ -76,8 +79,8 @@ class Skipgram(Headless):
     min_count: Count = 5
     """Rarer words are left out, before windows are taken."""
     subsample: Annotated[float, Field(ge=0, le=1)] = 1e-3
-    """With this t and N tokens, a word of count f is kept with probability (sqrt(f / tN) + 1) tN / f.
-    0 keeps all."""
+    """With this t and N tokens, a word of count f is kept with probability
+    (sqrt(f / tN) + 1) tN / f. 0 keeps all."""
 
     @property
     def vectors(self) -> pd.DataFrame:
@@ -112,16 +115,13 @@ class Skipgram(Headless):
     def supply_class(self, is_streamed: bool) -> type[Supply]:
         return Corpus
 
-    def reading(self, train: Any) -> Self:
+    def format_of(self, data: Data) -> DataFiles:
         """A .txt file has a text on each line, and no header."""
-        if (
-            self.data.columns
-            or not isinstance(train, str | os.PathLike)
-            or form_of(Path(train)) != ".txt"
-        ):
-            return self
-        names = [column.reading(name)[0].name for name, column in self.features.items()]
-        return self.replace(data=self.data.replace(columns=names[:1] or ["text"], quotes=False))
+        is_text = isinstance(data, str | os.PathLike) and form_of(Path(data)) == ".txt"
+        if self.data.columns or not is_text:
+            return self.data
+        names = Sources.of(self.features).names[:1] or ["text"]
+        return self.data.replace(columns=names, quotes=False)
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
         return {
@@ -147,7 +147,7 @@ class Skipgram(Headless):
         return planned.replace(training=planned.training.replace(batch_size=size))
 
     def training_defaults(self, rows: int, validating: bool) -> dict[str, Any]:
-        optimizer = RowwiseAdagrad(learning_rate=0.1, schedule="linear")
+        optimizer = RowwiseAdagrad(learning_rate=0.3, initial_accumulator=1e-8, schedule="linear")
         return super().training_defaults(rows, validating) | {"epochs": 5, "optimizer": optimizer}
 
     def counted_rows(self, table: Table, name: str) -> Table:

@@ -49,7 +49,7 @@ def rows_of(
     data: Data, recipe: Recipe, workers: Workers, notes: Notes, for_training: bool
 ) -> tuple[Table, Stream | None]:
     """All rows or, if they are too many, a sample and the stream. Each worker reads its share."""
-    if isinstance(source := opened(data, recipe.data), Table):
+    if isinstance(source := opened(data, recipe.format_of(data)), Table):
         return source, None
     own = source.share(workers.index, workers.count)
     if not source.is_large:

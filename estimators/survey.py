@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -107,7 +108,8 @@ class Survey:
 
     def _draws(self, ids: np.ndarray) -> np.ndarray:
         """The sample is the rows with the lowest, however the files are cut or shared out."""
-        return hash_array(hash_array(ids) + np.uint64(self.seed))
+        mixed: Any = hash_array
+        return mixed(mixed(ids) + np.uint64(self.seed))
 
     def _room(self) -> int:
         size = sum(part.frame.memory_usage(index=False).sum() for part in self._parts)

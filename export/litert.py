@@ -122,7 +122,7 @@ def _converted(function: Any, weights: Weights, network: Any) -> bytes:
 def _made_up(served: Served) -> dict[str, np.ndarray]:
     layout, rng = served.transform.layout, np.random.default_rng(0)
     inputs = {
-        key: np.zeros([ROWS, shape[0] or 3, *shape[1:]], dtype)
+        key: np.zeros([ROWS, *(size or 3 for size in shape)], dtype)
         for key, (shape, dtype) in layout.inputs.items()
     }
     for name, slot in layout.slots.items():

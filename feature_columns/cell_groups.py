@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ..core.lazy import Tensor, tf
 from ..networks.layout import Floats
 from ..readers.table import Table
+from .blocks import by_blocks
 from .canonical import canonical_distinct
 from .column import CellColumn
 from .sources import Sources
-
-_BLOCK_CELLS = 1 << 16  # large tables are encoded in blocks that stay in the cache
 
 
 class CellGroup:
@@ -41,34 +39,26 @@ class CellGroup:
 
     def in_bulk(self, table: Table) -> Tensor:
         """From a whole table. Only the distinct strings pass through the ops."""
-        encoded = self._allocate(len(table))
-        step = max(_BLOCK_CELLS // len(self.columns), 4096)
-        blocks = [slice(start, start + step) for start in range(0, len(table), step)]
-        (self._fill_numbers if self._numeric else self._fill_strings)(encoded, blocks, table)
-        return tf.experimental.dlpack.from_dlpack(encoded.__dlpack__())
+        shape, dtype = (len(table), len(self.columns)), np.int32
+        if isinstance(self.slot, Floats):
+            shape, dtype = (*shape, self.slot.width), np.float32
+        return by_blocks(shape, dtype, (self._numbers if self._numeric else self._strings)(table))
 
-    def _fill_numbers(self, encoded: np.ndarray, blocks: list[slice], table: Table) -> None:
+    def _numbers(self, table: Table) -> Callable[[slice], Tensor]:
         columns = [table.narrow_numbers(source.name) for source in self._reading]
-        for rows in blocks:
-            values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float64)
-            encoded[rows] = self._encode(tf.constant(values), self._which)
 
-    def _fill_strings(self, encoded: np.ndarray, blocks: list[slice], table: Table) -> None:
+        def block(rows: slice) -> Tensor:
+            values = np.stack([column[rows] for column in columns], axis=1, dtype=np.float64)
+            return self._encode(tf.constant(values), self._which)
+
+        return block
+
+    def _strings(self, table: Table) -> Callable[[slice], np.ndarray]:
         columns = [self.sources.read(table, source) for source in self._reading]
         sizes = [len(column.distinct) for column in columns]
         distinct = tf.concat([canonical_distinct(column) for column in columns], axis=0)
         features = np.asarray(self._encode(distinct, np.repeat(self._which, sizes)))
-        by_column = np.split(features, np.cumsum(sizes)[:-1])
-        for rows in blocks:
-            block = np.empty_like(np.swapaxes(encoded[rows], 0, 1), order="C")
-            for out, its_features, column in zip(block, by_column, columns, strict=True):
-                its_features.take(column.codes[rows], axis=0, out=out, mode="clip")
-            encoded[rows] = np.swapaxes(block, 0, 1)
-
-    def _allocate(self, rows: int) -> np.ndarray:
-        """An array that is aligned, so that TensorFlow can take it without a copy."""
-        shape, dtype = (rows, len(self.columns)), np.int32
-        if isinstance(self.slot, Floats):
-            shape, dtype = (*shape, self.slot.width), np.float32
-        spare = np.empty(math.prod(shape) + 16, dtype)
-        return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+        pairs = list(zip(np.split(features, np.cumsum(sizes)[:-1]), columns, strict=True))
+        return lambda rows: np.stack(
+            [own.take(column.codes[rows], axis=0, mode="clip") for own, column in pairs]
+        ).swapaxes(0, 1)

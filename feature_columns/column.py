@@ -86,6 +86,10 @@ class Column(Learner):
         """
         raise NotImplementedError
 
+    def in_bulk(self, read: Callable[[Source], Any], name: str) -> Any:
+        """What `encode` gives for a whole table, if this has a leaner way than one call of it."""
+        return None
+
 
 class SourceColumn(Column):
     """A column that reads one column of the table."""

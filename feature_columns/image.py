@@ -19,7 +19,7 @@ from ..core.settings import Auto, Count, Fraction, PathText, Positive
 from ..networks.layout import Pixels
 from ..readers.images import FORMATS, Images
 from . import pixels
-from .column import Reads, SourceColumn
+from .column import Reads, Source, SourceColumn
 from .image_rows import encoded_rows, size_of
 
 Side = Annotated[int, Field(ge=1, le=4_096)]
@@ -135,6 +135,10 @@ class Image(SourceColumn):
         )
         present = tf.where(is_unknown, np.nan, tf.cast(values[0] != "", tf.float32))
         return pixels.in_8_bits(colour, self.statistics["greyscale"]), present[:, None]
+
+    def in_bulk(self, read: Callable[[Source], Any], name: str) -> Any:
+        images = read(self.reading(name)[0])
+        return self.encode_rows(images, range(len(images)))
 
     def encode_rows(self, images: Images, rows: Sequence[int]) -> tuple[Tensor, Tensor]:
         """What `encode` gives, for rows of a table."""

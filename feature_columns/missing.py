@@ -15,5 +15,6 @@ def missing_share(values: Any) -> float | None:
         lengths = pc.binary_length(pc.utf8_trim_whitespace(values.distinct)).to_numpy()
         return 0.0 if lengths.all() else float((lengths == 0)[values.codes].mean())
     if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-        return float(np.isnan(values).reshape(len(values), -1).all(axis=1).mean())
+        rows = values.reshape(len(values), -1)
+        return float(np.isnan(rows[np.isnan(rows[:, 0])]).all(axis=1).sum() / len(rows))
     return None

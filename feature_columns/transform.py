@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from ..readers.table import Table
 from .canonical import as_tensor, canonical
 from .cell_groups import CellGroup
 from .column import CellColumn, Column, Source
-from .image import Image
 from .sources import Sources, with_helpers
 
 _Check = Callable[..., None]
@@ -91,10 +91,9 @@ class Transform:
 
         given = dict(given or {})
         for name, column in self._single.items():
-            if isinstance(column, Image) and name not in given:
+            if name not in given:
                 with under("features", name):
-                    images = self.sources.read(table, column.reading(name)[0])
-                    given[name] = column.encode_rows(images, range(len(table)))
+                    given[name] = column.in_bulk(partial(self.sources.read, table), name)
         return self._assemble(lambda group: group.in_bulk(table), raw, check, given)
 
     def _assemble(
@@ -121,11 +120,8 @@ class Transform:
             parts[group.slot.key].append(tf.reshape(encoded, [-1, width]))
         for name, column in self._single.items():
             slot = layout.slots[name]
-            encoded = (
-                given[name]
-                if name in given
-                else column.encode(*map(value_of, column.reading(name)))
-            )
+            if (encoded := given.get(name)) is None:
+                encoded = column.encode(*map(value_of, column.reading(name)))
             if isinstance(slot, Bag | Ordered | Pixels):
                 keys, tensors = layout.own_keys(name), encoded
             else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..core.component import Statistics
 from ..core.errors import ConfigError
 from ..core.lazy import Tensor, tf
 from ..networks.layout import Floats
-from .column import Reads, SourceColumn
+from .blocks import blocks_of, by_blocks
+from .column import Reads, Source, SourceColumn
 from .numeric import LIMIT
 
 
@@ -30,18 +32,25 @@ class Vector(SourceColumn):
         return "vectors"
 
     def learn(self, *values: np.ndarray) -> Statistics:
-        missing = np.isnan(values[0])
-        if missing.all():
+        matrix, sums, has_missing = values[0], np.zeros((3, values[0].shape[1])), False
+        # Sums of squares about any of the values lose no digits to a large mean.
+        if not matrix.size or np.isnan(origin := np.fmax.reduce(matrix).astype(np.float64)).all():
             raise ConfigError("no training row holds a vector, so its width is unknown")
-        counts = np.maximum(len(missing) - missing.sum(axis=0), 1)
-        mean = np.nansum(values[0], axis=0, dtype=np.float64) / counts
-        blocks = np.array_split(values[0], -(-len(missing) // 4096))
-        variance = sum(np.nansum((block - mean) ** 2, axis=0) for block in blocks) / counts
+        origin = np.nan_to_num(origin)
+        for rows in blocks_of(*matrix.shape):
+            block, counts = matrix[rows] - origin, len(matrix[rows])
+            if (missing := np.isnan(block)).any():
+                block[missing], counts = 0, counts - missing.sum(axis=0)
+                has_missing |= missing.all(axis=1).any()
+            sums[0] += counts
+            sums[1:] += block.sum(axis=0), np.einsum("ij,ij->j", block, block)
+        offset, square = sums[1:] / np.maximum(sums[0], 1)
+        mean, variance = origin + offset, np.maximum(square - offset**2, 0)
         spread = np.sqrt(
             variance if self.scale == "standard" else np.full_like(mean, variance.mean())
         )
         spread = np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
-        return {"mean": mean, "spread": spread, "has_missing": missing.all(axis=1).any()}
+        return {"mean": mean, "spread": spread, "has_missing": has_missing}
 
     @property
     def width(self) -> int:
@@ -54,6 +63,14 @@ class Vector(SourceColumn):
 
     def examples(self, rng: Any, count: int) -> list[Any]:
         return [rng.normal(self.statistics["mean"], self.statistics["spread"], (count, self.width))]
+
+    def in_bulk(self, read: Callable[[Source], Any], name: str) -> Tensor:
+        matrix = read(self.reading(name)[0])
+        return by_blocks(
+            (len(matrix), self.slot.width),
+            np.float32,
+            lambda rows: self.encode(tf.constant(matrix[rows], tf.float64)),
+        )
 
     def encode(self, *values: Tensor) -> Any:
         mean, missing = self.statistics["mean"], tf.math.is_nan(values[0])

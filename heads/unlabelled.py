@@ -70,4 +70,4 @@ class WordVectors(Unlabelled):
         return {"embedding": logits}
 
     def table_columns(self, outputs: Arrays) -> Mapping[str, Any]:
-        return {f"embedding_{i}": column for i, column in enumerate(outputs["embedding"].T)}
+        return {f"embedding_{i}": x for i, x in enumerate(outputs["embedding"].T, 1)}

@@ -81,7 +81,7 @@ class Pairs:
         contexts = materialised(tf.gather(self.words.contexts.value, others))
         scores = tf.matmul(self.words.vectors(ids), contexts, transpose_b=True)
         weights = tf.concat([positive, tf.repeat(pairs * (self.negatives / shared), shared, 2)], 2)
-        signs = np.repeat(np.float32([-1, 1]), [size, shared])
+        signs = np.repeat(np.array([-1, 1], np.float32), [size, shared])
         return _summed_softplus(scores * signs, weights), tf.reduce_sum(pairs, axis=[1, 2])
 
     @property

@@ -1,4 +1,4 @@
-"""DataFrame cells that are arrays of two or more axes, which Arrow has no type for."""
+"""DataFrame cells that are NumPy arrays or Pillow images."""
 
 from __future__ import annotations
 
@@ -26,6 +26,19 @@ def is_array(cell: Any) -> bool:
     if isinstance(cell, np.ndarray):
         return cell.ndim > 1 and cell.dtype.kind in "biuf"
     return hasattr(cell, "getexif")
+
+
+def as_matrix(column: pd.Series) -> pa.Array | None:
+    """Cells that are all long float vectors of one type, which Arrow would copy float by float."""
+    first = column.iloc[0] if len(column) else None
+    if not isinstance(first, np.ndarray) or first.ndim != 1 or len(first) < 32:
+        return None
+    kinds = {(type(x), getattr(x, "dtype", None), getattr(x, "shape", None)) for x in column}
+    if len(kinds) > 1 or first.dtype not in (np.float32, np.float64):
+        return None
+    values = np.concatenate(column.tolist())
+    starts = np.arange(len(column) + 1) * len(first)
+    return pa.LargeListArray.from_arrays(starts, pa.array(values, from_pandas=True))
 
 
 def packed(cells: Iterable[Any]) -> pa.Array:

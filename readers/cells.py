@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .arrays import is_array, packed
+from .arrays import as_matrix, is_array, packed
 from .notation import AMBIGUOUS, FORMATTED, Mark, column_mark, decimal_marks, parse_formatted, pc
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -48,6 +48,8 @@ def to_arrow(column: pd.Series) -> pa.Array:
     )
     if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
         column = column.astype("category").cat.rename_categories(str)
+    if kind == np.dtype(object) and (matrix := as_matrix(column)) is not None:
+        return matrix
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):

@@ -63,10 +63,10 @@ def vectors(table: Table, name: str, width: int = 0) -> np.ndarray:
         bare = pc.replace_substring_regex(strings.distinct, VECTOR_EDGES, "")
         bare = pc.if_else(matches(bare, MISSING_NUMBER), None, bare)
         array = pc.split_pattern_regex(bare, VECTOR_GAPS).take(strings.codes)
-    items, rows = _flat(array)
+    items, bounds = array, np.arange(len(array) + 1)
     while holds_lists(items):  # a matrix in a cell counts row by row
-        items, inner = _flat(items)
-        rows = rows[inner]
+        sizes = pc.list_value_length(items).fill_null(0).to_numpy()
+        items, bounds = items.flatten(), np.append(0, np.cumsum(sizes, dtype=np.int64))[bounds]
     if holds_numbers(items):
         values = items.to_numpy(zero_copy_only=False)
         values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
@@ -75,8 +75,8 @@ def vectors(table: Table, name: str, width: int = 0) -> np.ndarray:
         values, wrong = parse_numbers(items.cast(pa.large_string()).fill_null(""))
         wrong |= pa.types.is_duration(items.type)
         wrong |= np.isinf(values)
-    table.reject(name, np.isin(np.arange(len(array)), rows[wrong]), "finite numbers")
-    lengths = np.diff(np.searchsorted(rows, np.arange(len(array) + 1)))
+    table.reject(name, np.diff(np.flatnonzero(wrong).searchsorted(bounds)) > 0, "finite numbers")
+    lengths = np.diff(bounds)
     width = width or int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
     table.reject(name, (lengths != width) & (lengths > 0), f"{width:,} numbers")
     if lengths.all():

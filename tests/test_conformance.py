@@ -183,6 +183,17 @@ CASES = {
         {"label": "bought"},
         {"photo": {"type": "image", "filters": [4, 8], "flip": "both", "brightness": 0.1}, **FEW},
     ),
+    "kmeans": case(
+        {"type": "kmeans", "clusters": 6, "method": "mini_batch"},
+        {"type": "clusters"},
+        FEW | {"shape": "vector", "tags": "multi_valued"},
+    ),
+    "skipgram": case(
+        {"type": "skipgram", "dimension": 8, "window": 1, "subsample": 0},
+        {"type": "word_vectors"},
+        {"remark": "text"},
+        batch_size=4,
+    ),
     "pooled": case(
         {"type": "pooled", "units": 8},
         {"label": "bought"},
@@ -299,6 +310,9 @@ def test_xla_and_the_plain_graph_agree(name, model):
 
 
 def test_the_same_seed_gives_the_same_model_and_zero_weight_is_a_dropped_row(name, model):
+    if name == "skipgram":  # its tokens have no weights
+        np.testing.assert_array_equal(weights(fit(name)), weights(model))
+        return
     heads = CASES[name]["head"]
     keys = [f"head.{i}" for i in range(len(heads))] if isinstance(heads, list) else ["head"]
     weight = "importance" if name == "dnn" else "one"

@@ -68,7 +68,7 @@ class Lloyd:
         )
         is_empty = weights == 0
         turn = tf.cumsum(tf.cast(is_empty, tf.int32), exclusive=True)
-        worst = tf.gather(tf.argsort(-losses), turn)
+        worst = tf.gather(tf.math.top_k(losses, self.layer.clusters).indices, turn)
         spread = tf.sqrt(tf.math.divide_no_nan(losses, weights) / centres.shape[1])[:, None]
         nudges = _NUDGE * spread * (uniform(noise(centres, self.count)) - 0.5)
         self._place(tf.where(is_empty[:, None], tf.gather(centres + nudges, worst), centres))

@@ -18,7 +18,7 @@ def folds_of(plan: Plan, count: int) -> list[tuple[Table, Table]]:
     """
     if not isinstance(count, int | np.integer) or count < 2:
         raise ConfigError(f"expected a whole number of 2 or more, found {quote(count)}", ("folds",))
-    if getattr(plan, "stream", None) is not None:
+    if plan.stream:
         raise DataError(f"{plan.whole.origin}: cross-validation needs data that fits in memory")
     table, split = plan.whole, plan.recipe.training.split
     rng = np.random.default_rng([plan.recipe.training.seed, count])
