@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import argparse
 import gzip
-import multiprocessing
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import in_new_process
 
 CLUSTERS = 100
 
@@ -93,8 +93,7 @@ def main() -> None:
         for seed, side in (
             (s, side) for s in range(options.seeds if folder else 0) for side in ("headwater", peer)
         ):
-            with multiprocessing.get_context("spawn").Pool(1) as process:
-                rows.append({"side": side, **process.apply(work, (side, folder, seed))})
+            rows.append({"side": side, **in_new_process(work, side, folder, seed)})
         if rows:
             print(pd.DataFrame(rows).groupby("side").median().round(3).to_string(), flush=True)
 

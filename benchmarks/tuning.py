@@ -12,18 +12,16 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import multiprocessing
 import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import psutil
+from processes import in_new_process
 from workloads import DATA
 
 import headwater as hw
@@ -78,12 +76,6 @@ def separately(estimator: str, points: list[dict[str, Any]]) -> list[dict[str, f
         loss = fitted.trained.validation_scores["loss"]
         rows.append({"seconds": seconds, "validation_loss": loss, **fitted.evaluate(test)})
     return rows
-
-
-def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """So that neither side finds what the other compiled."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ class Corpus(Supply):
         words.counts.assign_add(np.where(np.arange(len(counts)) < RESERVED, 0, counts))
         trained.head = trained.head.knowing({"counts": counts})
         sizes = np.array(workers.gather([spill.rows]))
-        bucket = Bucket(max(min(int(training.batch_size), sizes.sum()), workers.count), {})
+        bucket = Bucket(min(int(training.batch_size), sizes.sum()), {}).shared_by(workers.count)
         return Cached(
             [spill],
             [bucket],

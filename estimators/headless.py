@@ -13,6 +13,8 @@ from .estimator import Estimator
 class Headless(Estimator):
     """Its head goes without saying, and no rows are held out unless the settings ask for it."""
 
+    reads_images = False
+
     @model_validator(mode="before")
     @classmethod
     def _with_head(cls, values: Any) -> Any:

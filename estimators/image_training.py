@@ -13,7 +13,7 @@ from ..training.optimizers import Muon
 _IMAGES_SEEN = 400_000
 
 
-def images_in(features: Mapping[str, Column]) -> list[str]:
+def images_in(features: Mapping[str, object]) -> list[str]:
     """The names of the features that are images."""
     return [name for name, column in features.items() if isinstance(column, Image)]
 

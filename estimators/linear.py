@@ -11,10 +11,8 @@ from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, keras
 from ..core.settings import NonNegative
 from ..networks.layout import Layout
-from ..readers.table import Table
 from ..training.optimizers import Ftrl, Optimizer
 from .estimator import Estimator
-from .image_training import refuse_images
 
 LINEAR_PART = "linear weights"
 
@@ -49,11 +47,9 @@ class Penalised(Estimator):
 class Linear(Penalised):
     """A weight for each number and each id. With a hinge loss, this is a linear SVM."""
 
-    type: Literal["linear"] = "linear"
+    reads_images = False
 
-    def planned(self, train: Table, validating: bool) -> Self:
-        refuse_images(self.features, "`linear`")
-        return super().planned(train, validating)
+    type: Literal["linear"] = "linear"
 
     def logits(self, inputs: Tensors, layout: Layout, prior: np.ndarray) -> Tensor:
         from ..networks.towers import Bias, linear_terms

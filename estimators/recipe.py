@@ -32,7 +32,7 @@ from ..training.optimizers import Adam, Optimizer, RowwiseAdagrad
 from ..training.settings import Training
 from ..training.step import GradientStep, Group, Step
 from .data_files import DataFiles
-from .image_training import image_defaults, images_in
+from .image_training import image_defaults, images_in, refuse_images
 from .pretrained import with_width
 from .streamed_supply import StreamedSupply
 from .supply import Supply
@@ -47,6 +47,8 @@ class Recipe(Component):
 
     calibrates: ClassVar[bool] = False
     """Whether the validation rows also calibrate the head."""
+    reads_images: ClassVar[bool] = True
+    """Whether the network has a tower for them."""
     usual_head: ClassVar[str] = "inferred"
     """The type of a head that names none."""
 
@@ -126,7 +128,8 @@ class Recipe(Component):
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
         """The features for undeclared columns, given what an estimator of tables would choose."""
-        return choices
+        images = [] if self.reads_images else images_in(choices)
+        return choices | dict.fromkeys(images, LeftOut(f"`{self.type}` reads no images"))
 
     def kept_together(self, table: Table) -> np.ndarray | None:
         """A number for each row, equal for rows that a random split must not part."""
@@ -134,6 +137,8 @@ class Recipe(Component):
 
     def planned(self, train: Table, validating: bool) -> Self:
         """A copy with each `auto` decided for these training rows."""
+        if not self.reads_images:
+            refuse_images(self.features, f"`{self.type}`")
         for_images = image_defaults(train.total) if images_in(self.features) else {}
         defaults = self.training_defaults(train.total, validating) | for_images
         patience, stopping = defaults.pop("patience"), self.training.stopping

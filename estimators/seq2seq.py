@@ -14,6 +14,7 @@ from ..feature_columns.sequence_inference import Survey
 from ..heads.head import Head
 from ..heads.sequence import Sequence
 from ..networks.layout import Layout
+from ..networks.noise import noise, uniform
 from ..readers.table import Table
 from .encoders import AnyDecoder, LSTMDecoder, Stack
 from .sizes import Sizes
@@ -74,7 +75,6 @@ class Seq2Seq(TokenEstimator):
         losses = super().row_losses(network, head, progress)
         if not self.scheduled_sampling:
             return losses
-        from ..networks.dropout import noise, uniform
         from ..seq2seq.sampling import draw
 
         def with_own_tokens(batch: Any) -> Tensor:

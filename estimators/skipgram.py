@@ -142,7 +142,10 @@ class Skipgram(Headless):
             problem = f"expected one `text` feature of words, found {listing(self.features)}"
             raise ConfigError(problem, ("features",))
         # A batch is of stretches of the corpus, however few rows hold it.
-        size = 128 if self.training.batch_size == "auto" else self.training.batch_size
+        if (size := self.training.batch_size) == "auto":
+            some = train.take(np.arange(0, len(train), len(train) // 1_000 + 1))
+            words = len(words_in(some, Sources.of(self.features).names[0])[0])
+            size = min(max(round(words * train.total / len(some) / 16_000), 2), 128)
         planned = super().planned(train, validating)
         return planned.replace(training=planned.training.replace(batch_size=size))
 

@@ -71,7 +71,7 @@ class StreamedSupply(Supply):
         used = np.flatnonzero(np.sum(counts, axis=0))
         return Cached(
             [spills[i] for i in used],
-            [Bucket(max(buckets[i].rows, workers.count), buckets[i].lengths) for i in used],
+            [buckets[i].shared_by(workers.count) for i in used],
             np.array(counts)[:, used],
             workers.index,
             tf.nest.pack_sequence_as(row, widest),

@@ -45,7 +45,10 @@ class Batched:
             }
             specs = {key: tf.TensorSpec(shapes[key], x.dtype) for key, x in arrays.items()}
             self._plain = traced(self.function, specs)
-        size = len(next(iter(arrays.values())))
+        if not (size := len(next(iter(arrays.values())))):  # oneDNN's ops mistake empty shapes
+            row = {key: np.zeros((1, *x.shape[1:]), x.dtype) for key, x in arrays.items()}
+            outputs = self(row, {key: np.zeros(1, int) for key in lengths})
+            return {key: output[:0] for key, output in outputs.items()}
 
         def started(rows: Any, static: Any) -> tuple[Any, Callable[[], Tensors]]:
             if static:
@@ -67,8 +70,8 @@ class Batched:
         self, size: int, lengths: Mapping[str, np.ndarray], most: int
     ) -> Iterator[tuple[Any, Any]]:
         """The rows of each batch, and its static size and lengths if it is to be compiled."""
-        if not (lengths and size):
-            yield from ((slice(i, i + most), None) for i in range(0, max(size, 1), most))
+        if not lengths:
+            yield from ((slice(i, i + most), None) for i in range(0, size, most))
             return
         matrix = np.stack(list(lengths.values()), axis=1)
         order = np.argsort(matrix.sum(axis=1), kind="stable")

@@ -18,6 +18,7 @@ from ..feature_columns.sequence_inference import Survey
 from ..feature_columns.text import Text
 from ..feature_columns.tokens import Splitting
 from ..networks.layout import UNKNOWN
+from ..networks.noise import hashed
 from ..readers.table import Table
 from .head import Arrays, Head
 from .sequence_metrics import sequence_metrics
@@ -207,7 +208,6 @@ class Sequence(TokenHead):
 
     def _search(self, rows: Tensor) -> Any:
         from .. import seq2seq
-        from ..networks.dropout import hashed
 
         shared: dict[str, Any] = {
             "width": self.copies,

@@ -14,6 +14,7 @@ from ..core.errors import DataError, quote
 from ..core.graphs import traced
 from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Count, Text
+from ..networks.noise import noise, uniform
 from ..readers.table import Table
 from .classes import class_numbers, has_class
 from .head import Arrays, Head
@@ -108,8 +109,6 @@ class Triplet(Head):
         return semi_hard(labels, distances, self.margin, self.rows_per_class - 1)
 
     def weighted_losses(self, targets: Tensors, logits: Tensor) -> Tensor:
-        from ..networks.dropout import noise, uniform
-
         # Equal embeddings have no gradient, and a linear model starts with nothing else.
         jitter = (uniform(noise(logits, 1)) - 0.5) * (_JITTER * self.dimension**-0.5)
         return super().weighted_losses(targets, logits + jitter)

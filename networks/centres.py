@@ -8,7 +8,6 @@ import keras
 import numpy as np
 import scipy.sparse
 
-from ..core.graphs import shape_of
 from ..core.lazy import Tensor, Tensors, tf
 from .layout import Floats, Layout
 from .lookups import Lookup, select
@@ -115,7 +114,7 @@ class Centres(Lookup):
         """The squared length of a row's indicators, among which a bag can have an id twice."""
         if not len(self.bag_offsets):
             return tf.reduce_sum(tf.square(weights), axis=1)
-        order = tf.math.top_k(-ids, shape_of(ids)[1]).indices
+        order = tf.argsort(ids, axis=1)
         ids, weights = (tf.gather(x, order, batch_dims=1) for x in (ids, weights))
         before = tf.cumsum(weights, axis=1, exclusive=True)
         of_same_id = before - tf.gather(before, tf.searchsorted(ids, ids), batch_dims=1)

@@ -14,9 +14,9 @@ import numpy as np
 
 from ..core.graphs import materialised, shape_of
 from ..core.lazy import Tensor, tf
-from .dropout import noise, uniform
 from .layout import RESERVED
 from .lookups import Embeddings
+from .noise import noise, uniform
 
 STRETCH = 40
 _DRAWS = 1 << 20

@@ -9,8 +9,8 @@ import keras
 
 from ..core.lazy import Tensor, Tensors, tf
 from .convolution import Convolution
-from .dropout import noise, uniform
 from .layout import Layout, Pixels
+from .noise import noise, uniform
 
 _HIDDEN = 1 / 64
 """If no training image is missing, this share is hidden, so that a later gap has a meaning."""

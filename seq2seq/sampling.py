@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..core.graphs import shape_of
 from ..core.lazy import Tensor, tf
-from ..networks.dropout import hashed, uniform
+from ..networks.noise import hashed, uniform
 from .search import Hypotheses, Search
 
 

@@ -16,7 +16,7 @@ from headwater.feature_columns.transform import Transform
 from headwater.readers.table import Table
 
 
-def shop(rows=400, seed=0):
+def shop(rows=400, seed=0, photos=False):
     """Every kind of source and label, with signal, gaps and awkward values."""
     rng = np.random.default_rng(seed)
     price, age = rng.normal(50, 10, rows), rng.integers(18, 80, rows)
@@ -56,9 +56,10 @@ def shop(rows=400, seed=0):
     frame["remark"] = [
         f"A {'fine' if s > 0 else 'poor'} thing , no . {i % 7} !" for i, s in enumerate(signal)
     ]
-    frame["photo"] = [_photo(s, i) for i, s in enumerate(signal)]
+    if photos:
+        frame["photo"] = [_photo(s, i) if i % 23 else None for i, s in enumerate(signal)]
     frame.loc[::2, ["roles", "remark"]] += [" O O", " so there"]
-    frame.loc[::23, ["when", "shape", "review", "photo"]] = None
+    frame.loc[::23, ["when", "shape", "review"]] = None
     frame.loc[::17, "price"] = np.nan
     frame.loc[::19, "colour"] = None
     return frame

@@ -26,6 +26,10 @@ class Bucket:
         """The rows and the longest length, for the user."""
         return f"{self.rows:,}" + (f" x {max(self.lengths.values()):,}" if self.lengths else "")
 
+    def shared_by(self, workers: int) -> Bucket:
+        """With a few more rows, if that gives each worker as many."""
+        return Bucket(self.rows + -self.rows % workers, self.lengths)
+
     def cut(self, batch: Any) -> Any:
         """The batch without the padding beyond this bucket's lengths."""
         return {

@@ -11,6 +11,7 @@ import scipy.sparse
 
 from ..core.graphs import when
 from ..core.lazy import Tensor, tf
+from ..networks.noise import noise, uniform
 
 _MEMORY = 0.3  # with mini-batches, the share of its say that a row keeps from one epoch to the next
 _NUDGE = 0.01
@@ -60,15 +61,13 @@ class Lloyd:
         (self.layer.centres if variable is None else variable).value.assign(centres)
 
     def _end_epoch(self) -> None:
-        from ..networks.dropout import noise, uniform
-
         centres, (held, weights, losses) = self._means(), tf.unstack(self.tallies, axis=1)
         self._place(
             tf.reduce_sum(self.sums, 0, keepdims=True) / tf.reduce_sum(held), self.layer.mean
         )
         is_empty = weights == 0
         turn = tf.cumsum(tf.cast(is_empty, tf.int32), exclusive=True)
-        worst = tf.gather(tf.math.top_k(losses, self.layer.clusters).indices, turn)
+        worst = tf.gather(tf.argsort(-losses), turn)
         spread = tf.sqrt(tf.math.divide_no_nan(losses, weights) / centres.shape[1])[:, None]
         nudges = _NUDGE * spread * (uniform(noise(centres, self.count)) - 0.5)
         self._place(tf.where(is_empty[:, None], tf.gather(centres + nudges, worst), centres))

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.console import Notes
 from ..core.errors import TrainingError
 from ..core.lazy import Tensor, tf
-from ..networks.dropout import rows_at
+from ..networks.noise import rows_at
 from ..networks.products import in_precision
 from .batches import Feed
 from .buckets import Bucket, switch

@@ -117,9 +117,7 @@ class GradientStep:
 
 
 def _update_in_place(optimizer: Any) -> None:
-    """Under a strategy Keras would add up the gradients again, after clipping and outside XLA."""
-    if not tf.distribute.has_strategy():
-        return
+    """Keras would add up the replicas' gradients again, after clipping and outside XLA."""
     plain = next(kind for kind in type(optimizer).__mro__ if kind.__name__ == "BaseOptimizer")
     for name in vars(plain):
         if name.startswith(("_backend_", "_apply_weight_decay", "_overwrite_model")):

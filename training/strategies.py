@@ -31,11 +31,11 @@ class Placement:
     @classmethod
     def of(cls, training: Training) -> Placement:
         """Raises if a device that the settings ask for is absent."""
-        devices = _present(training.devices) if training.devices else _logical("GPU")
         if training.strategy == "multi_worker":
             return cls(_multi_worker())
         if training.strategy == "tpu":
             return cls(_tpu())
+        devices = _present(training.devices) if training.devices else _logical("GPU")
         if training.strategy == "mirrored" and not devices and len(devices := _logical("CPU")) < 2:
             raise ConfigError(
                 f"there is no GPU to mirror on; {_FIND_GPUS}. To try it on a processor, set "

@@ -120,6 +120,7 @@ class Trainer:
     def _end_epoch(self) -> dict[str, float]:
         epoch, logs = self.place.epoch, {"loss": self.place.loss / self.place.rows}
         if watched := bool(self.validate or self.callbacks):
+            self._check_finite()  # a ReLU can hide NaNs from the loss
             self.settle()
         # One worker's scores decide for all, who must end with the same epoch.
         scores = self._workers.chiefs(

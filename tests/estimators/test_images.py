@@ -144,4 +144,5 @@ def test_a_refit_finds_each_files_own_images(tmp_path):
 @pytest.mark.parametrize("estimator", ["linear", {"type": "wide_deep", "wide": ["photo"]}])
 def test_a_linear_model_refuses_images(estimator):
     with pytest.raises(hw.ConfigError, match=r"features\.photo: .* reads no images"):
-        quick(TEST, estimator=estimator)
+        quick(TEST, estimator=estimator, features={"photo": "image"})
+    assert list(quick(TEST.assign(x=TEST.index % 5)).config["features"]) == ["x"]
