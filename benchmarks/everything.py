@@ -39,7 +39,9 @@ def in_python(name: str, rows: int, is_all: bool) -> dict[str, float]:
     """Fit on the rows, and score a tenth as many."""
     importlib.import_module("keras")
     case = CASES[name]
-    frame, before = case.frame(rows), peak_megabytes()
+    frame = case.frame(rows)
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak of making the frame
+    before = peak_megabytes()
     seconds, model = timed(hw.from_config(case.config).fit, frame, verbose=False)
     figures = {"fit": seconds, "megabytes": peak_megabytes() - before}
     if not is_all:

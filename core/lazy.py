@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 Tensor: TypeAlias = Any
@@ -12,6 +14,18 @@ Tensors: TypeAlias = dict[str, Tensor]
 
 before_import: list[Callable[[], None]] = []
 """What to do before either is first used."""
+
+
+@contextmanager
+def no_collection() -> Iterator[None]:
+    """Importing and tracing make enough objects to set off collections that take as long."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 class _LazyModule:
@@ -24,7 +38,8 @@ class _LazyModule:
             raise AttributeError(attribute)
         while before_import:
             before_import.pop()()
-        value = getattr(importlib.import_module(self._name), attribute)
+        with no_collection():
+            value = getattr(importlib.import_module(self._name), attribute)
         setattr(self, attribute, value)
         return value
 

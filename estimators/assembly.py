@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import functools
-import gc
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.errors import quote
-from ..core.lazy import tf
+from ..core.lazy import no_collection, tf
 from ..feature_columns.learning import learn
 from ..feature_columns.sources import Sources
 from ..feature_columns.target_statistics import Lesson
@@ -56,7 +53,7 @@ def assemble(plan: Plan) -> Run:
     recipe, training = plan.recipe, plan.recipe.training
     placement = Placement.of(training)
     with ThreadPoolExecutor(1) as background:
-        with _no_collection():
+        with no_collection():
             transform, own_rows = plan.learned or learn_columns(plan)
             supply = recipe.supply_class(bool(plan.stream))(plan, transform, own_rows, background)
             with placement.scope():
@@ -77,7 +74,7 @@ def assemble(plan: Plan) -> Run:
             counts = np.pad(supply.class_counts, (0, len(head.classes) - len(supply.class_counts)))
             head = head.knowing(head.statistics | {"sampling_shift": head.sampling_shift(counts)})
 
-        with _no_collection():
+        with no_collection():
             with placement.scope():
                 step = recipe.step(trained.network, head, progress, feed)
                 averaged = step.dense_variables if training.averaging else []
@@ -115,15 +112,3 @@ def learn_columns(plan: Plan) -> tuple[Transform, dict[str, np.ndarray]]:
         if remark:
             plan.notes.add(f"Feature {quote(name)}: {remark}")
     return Transform(learned.features), learned.own_rows
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Tracing makes enough objects to set off a full collection, which takes longer than it."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()

@@ -16,6 +16,7 @@ from ..heads.head import Arrays
 
 _BATCH, _TOKENS = 4_096, 2_048  # rows without sequences, and tokens with them
 _PIXELS = 1 << 16  # of images in a batch: few enough for a tower's layers to stay in the cache
+_MOST_TOKENS = 12_288
 _WORTH_COMPILING = 3  # batches of one shape in one call
 
 RUNGS = np.unique([[3 * 2**n, 4 * 2**n, 5 * 2**n] for n in range(1, 23)])
@@ -79,7 +80,9 @@ class Batched:
             RUNGS[RUNGS.searchsorted(matrix[order])], axis=0, return_inverse=True
         )
         for number, shape in enumerate(shapes.tolist()):
-            rows, step = order[which == number], max(_TOKENS // (max(shape) * self.copies), 1)
+            rows, tokens = order[which == number], max(shape) * self.copies
+            # With very few rows, a step through time is all overhead.
+            step = max(_TOKENS // tokens, min(_MOST_TOKENS // tokens, 32), 1)
             step = min(step, most)
             static = step, dict(zip(lengths, shape, strict=True))
             frequent = self.jit_compile and len(rows) >= _WORTH_COMPILING * step

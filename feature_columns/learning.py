@@ -14,7 +14,6 @@ import pyarrow as pa
 from ..core.component import Statistics
 from ..core.errors import ConfigError, quote, under
 from ..readers.table import Table
-from .canonical import as_tensor
 from .column import Column, IdColumn
 from .missing import missing_share
 from .sources import Sources, is_derived, with_helpers
@@ -67,8 +66,8 @@ def learn(
         ]
         with under("features", name):
             if isinstance(column, TargetStatistics) and lesson:
-                tensors, before = [*map(as_tensor, values)], earlier[name] if earlier else None
-                statistics, learned.own_rows[name] = column.study(lesson(), tensors, before)
+                before = earlier[name] if earlier else None
+                statistics, learned.own_rows[name] = column.study(lesson(), values, before)
             elif isinstance(column, VocabularyColumn) and (column.shared or tallies):
                 names = sharing[column.shared] if column.shared else [name]
                 statistics = column.learn_from([*map(counted, names)])

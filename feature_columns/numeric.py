@@ -94,9 +94,9 @@ def _squash(values: Tensor) -> Tensor:
 
 def _knots(values: np.ndarray) -> np.ndarray:
     """Quantiles of the rows, and of the distinct values, which one common value cannot crowd."""
-    shares = np.linspace(0, 1, _KNOTS + 1)
-    both = [np.quantile(v, shares, method="nearest") for v in (values, np.unique(values))]
-    return np.unique(both)
+    shares, ordered = np.linspace(0, 1, _KNOTS + 1), np.sort(values)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return np.unique([v[np.rint(shares * (len(v) - 1)).astype(int)] for v in (ordered, distinct)])
 
 
 def _ranker(knots: Sequence[Sequence[float]]) -> Tensor:

@@ -88,8 +88,8 @@ class Sources:
             images.check_files()
             return images
         if source.name in self.delimiters:
-            return joined(table, source.name, self.delimiters[source.name])
-        return table.strings(source.name)
+            return joined(table, source.name, self.delimiters[source.name]).compacted()
+        return table.strings(source.name).compacted()
 
 
 def _width(column: Column) -> int:

@@ -31,7 +31,9 @@ def with_statistics(features: Mapping[str, Column], train: Table, paired: int) -
         source = column.reading(name)[0].name
         if isinstance(column, Numeric) and len(numbers) < _MOST_COLUMNS:
             # Exact amounts that recur, such as list prices, say more than their size does.
-            if _MANY_NUMBERS < len(np.unique(train.numbers(source))) <= len(train) / 50:
+            values, most = train.numbers(source), len(train) // 50
+            may_recur = len(np.unique(values[: 2 * most])) <= most
+            if may_recur and _MANY_NUMBERS < len(np.unique(values)) <= most:
                 numbers.append(source)
         elif isinstance(column, Categorical | Hashed | Identity) and len(sharing) < _MOST_COLUMNS:
             counts = train.strings(source).counts()

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from ..core.component import Statistics
 from ..core.lazy import Tensor, tf
 from ..core.settings import Positive, Text
 from ..networks.layout import Floats
+from ..readers.cells import Strings
+from .blocks import by_blocks
+from .canonical import canonical_distinct
 from .column import Column, Source
 from .keys import KeyTable, fingerprint, joint_fingerprint
 
@@ -58,7 +62,7 @@ class TargetStatistics(Column):
         return [Source(n, "numbers" if n in self.numeric else "strings") for n in names]
 
     def study(
-        self, lesson: Lesson, values: Sequence[Tensor], earlier: Statistics | None = None
+        self, lesson: Lesson, values: Sequence[Any], earlier: Statistics | None = None
     ) -> tuple[Statistics, np.ndarray]:
         """The statistics for new rows, and the features of these training rows."""
         weights = lesson.weights / lesson.weights.mean()
@@ -73,9 +77,11 @@ class TargetStatistics(Column):
         evidence = np.column_stack([weights, weights[:, None] * scores])  # a count, then the sums
         statistics = {**scales, "keys": [], "sums": []}
         features = np.empty((len(weights), len(self.terms), evidence.shape[1]), np.float32)
-        for term, row_keys in enumerate(np.asarray(self._keys(values)).T):
+        columns = np.stack([*map(_keys_in_bulk, values)])
+        for term, places in enumerate(self._places):
+            row_keys = np.asarray(joint_fingerprint(tf.constant(columns[places].T)))
             old_keys = earlier["keys"][term] if earlier else row_keys[:0]
-            keys, codes = np.unique(np.append(row_keys, old_keys), return_inverse=True)
+            codes, keys = pd.factorize(np.append(row_keys, old_keys), sort=True)
             codes, old_codes = np.split(codes, [len(row_keys)])
             sums, kept = _sums(codes, evidence, len(keys)), np.zeros((len(keys), evidence.shape[1]))
             if earlier:
@@ -100,8 +106,17 @@ class TargetStatistics(Column):
         return Floats(width, ranked=width)
 
     def encode(self, *values: Tensor) -> Any:
-        found = self._table.find(self._keys(values), np.arange(len(self.terms)))
-        return tf.reshape(found, [-1, self.slot.width])
+        return self._found(tf.stack([*map(_keys, values)], axis=1))
+
+    def in_bulk(self, read: Callable[[Source], Any], name: str) -> Tensor:
+        keys = np.stack([_keys_in_bulk(read(source)) for source in self.reading()], axis=1)
+        shape = len(keys), self.slot.width
+        return by_blocks(shape, np.float32, lambda rows: self._found(tf.constant(keys[rows])))
+
+    def _found(self, keys: Tensor) -> Tensor:
+        """The features, from `[batch, sources]` keys."""
+        keys = joint_fingerprint(tf.gather(keys, self._places, axis=1))
+        return tf.reshape(self._table.find(keys, np.arange(len(self.terms))), [-1, self.slot.width])
 
     def _features(self, sums: np.ndarray, rows: int) -> np.ndarray:
         """The count and the means, each squeezed to between -1 and 1."""
@@ -110,19 +125,11 @@ class TargetStatistics(Column):
         means = np.tanh(2 * sums[:, 1:] / (counts + self.smoothing))
         return np.hstack([often, means]).astype(np.float32)
 
-    def _keys(self, values: Sequence[Tensor]) -> Tensor:
-        """`[batch, terms]`. Numbers count as float32, so that every route gives one key."""
-        by_name = {}
-        for source, value in zip(self.reading(), values, strict=True):
-            if source.reads == "numbers":
-                value = tf.cast(value, tf.float32)
-                value = tf.where(tf.math.is_nan(value), np.inf, tf.where(value == 0, 0.0, value))
-                by_name[source.name] = tf.cast(tf.bitcast(value, tf.int32), tf.int64)
-            else:
-                by_name[source.name] = fingerprint(value)
-        longest, names = max(map(len, self.terms)), list(by_name)
-        chosen = [[names.index(name) for name in (term * longest)[:longest]] for term in self.terms]
-        return joint_fingerprint(tf.gather(tf.stack([*by_name.values()], axis=1), chosen, axis=1))
+    @property
+    def _places(self) -> list[list[int]]:
+        """Where each term's columns are among the sources, repeated to the longest term's size."""
+        longest, names = max(map(len, self.terms)), [source.name for source in self.reading()]
+        return [[names.index(name) for name in (term * longest)[:longest]] for term in self.terms]
 
     @cached_property
     def _table(self) -> KeyTable:
@@ -134,6 +141,21 @@ class TargetStatistics(Column):
             )
 
 
+def _keys(values: Tensor) -> Tensor:
+    """Numbers count as float32, so that every route gives one key."""
+    if values.dtype == tf.string:
+        return fingerprint(values)
+    values = tf.cast(values, tf.float32)
+    values = tf.where(tf.math.is_nan(values), np.inf, tf.where(values == 0, 0.0, values))
+    return tf.cast(tf.bitcast(values, tf.int32), tf.int64)
+
+
+def _keys_in_bulk(values: Strings | np.ndarray) -> np.ndarray:
+    if isinstance(values, Strings):
+        return np.asarray(_keys(canonical_distinct(values)))[values.codes]
+    return np.asarray(_keys(tf.constant(values)))
+
+
 def _sums(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     return np.stack([np.bincount(codes, column, size) for column in values.T], axis=1)
 
@@ -143,7 +165,7 @@ def _informing(
 ) -> np.ndarray:
     """For each row, the summed evidence of the rows with its code that may inform it."""
     folds = lesson.folds.max() + 1
-    cells, cell = np.unique(codes * folds + lesson.folds, return_inverse=True)
+    cell, cells = pd.factorize(codes * folds + lesson.folds, sort=lesson.ordered)
     own = _sums(cell, evidence, len(cells))
     if not lesson.ordered:
         return totals[codes] - own[cell]

@@ -21,13 +21,19 @@ from .vector import Vector
 
 _ELEMENT = f"(?:{NUMBER}|nan|NaN)"
 _NUMBERS = rf"[\[(]?\s*{_ELEMENT}(?:(?:{VECTOR_GAPS}){_ELEMENT})+\s*[\])]?"
+_JUDGED = 10_000  # rows
 _MOSTLY = 0.9  # the rest are then errors that name their row, not a reason for categories
 
 
 def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | None:
     """The column for text with structure; `present` picks the distinct cells to judge by."""
     strings = table.strings(name)
-    cells, counts = strings.distinct.filter(present), strings.counts()[present]
+    every, rows = strings.distinct.filter(present), np.cumsum(strings.counts()[present])
+    if matches(every, r"[A-Za-z]\w*").all():  # plain words are spared the slow patterns
+        return None
+    judged = np.linspace(0, rows[-1], min(rows[-1], _JUDGED), endpoint=False)
+    chosen, counts = np.unique(rows.searchsorted(judged, "right"), return_counts=True)
+    cells = every.take(chosen)
 
     def share(pattern: str, among: pa.Array = cells) -> float:
         return counts[matches(among, pattern)].sum() / counts.sum()
@@ -40,7 +46,7 @@ def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | No
     # `1.2.10` is more often a version than a date.
     either = calendar.pattern("dmy").replace(r"[-/.](\d{4}|\d\d)", r"(?:[-/.]\d{4}|[-/]\d\d)")
     if share(either, dates) >= _MOSTLY:
-        return _ordered_date(table, name, cells)
+        return _ordered_date(table, name, every)
     if share(_NUMBERS) >= _MOSTLY and share(r"(?s:.*[\[(.].*|(\d+\D+){8,}\d+)") >= _MOSTLY:
         lengths = pc.count_substring_regex(cells, _ELEMENT).to_numpy()
         if np.bincount(lengths, counts).max() >= _MOSTLY * counts.sum():
@@ -48,11 +54,11 @@ def infer_from_text(table: Table, name: str, present: np.ndarray) -> Column | No
     if share(r"\[.*\]") >= _MOSTLY and share(r"\[.*[, ].*\]") > 0:
         return MultiValued()
     for delimiter in "|;,":
-        if share(f".*[{delimiter}].*") >= 0.1 and _combines_few_values(cells, delimiter):
+        if share(f".*[{delimiter}].*") >= 0.1 and _combines_few_values(every, delimiter):
             return MultiValued(delimiter=delimiter)
     words = pc.count_substring_regex(cells, r"\p{Han}|\p{Hiragana}|\p{Katakana}|\pL{2,}").to_numpy()
     is_prose = np.average(words, weights=counts) >= 3 and share(r"(?s:.*[\s\p{Han}].*)") >= 0.5
-    if is_prose and len(cells) >= max(20, counts.sum() / 3):
+    if is_prose and len(every) >= max(20, rows[-1] / 3):
         return Text()
     return None
 

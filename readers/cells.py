@@ -38,6 +38,13 @@ class Strings:
         """Some of the rows, with the same dictionary."""
         return Strings(self.distinct, self.codes[rows], self.memo)
 
+    def compacted(self) -> Strings:
+        """With only the values that these rows hold, if that spares most of a large dictionary."""
+        if len(self.distinct) <= max(2 * len(self.codes), _SAMPLE_ROWS):
+            return self
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return Strings(self.distinct.take(used), codes)
+
 
 def to_arrow(column: pd.Series) -> pa.Array:
     """One Arrow array. A column of mixed Python values becomes their spellings."""
