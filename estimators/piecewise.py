@@ -47,7 +47,9 @@ def scores(trained: Trained, pieces: Iterable[Table], trivial: Sequence[bool]) -
         return [trained.evaluate(pieces[0], each) for each in trivial]
     head, rows, weights = trained.head, [], []
     usable = _usable(head, ahead(pieces))
-    groups = ((piece, None) for piece in usable) if head.estimator else _mixed(trained, usable)
+    groups = (
+        ((each, None) for each in _joined(usable)) if head.estimator else _mixed(trained, usable)
+    )
     for table, logits in groups:
         weights.append(head.row_weights(table).sum())
         rows.append(
@@ -76,12 +78,25 @@ def _usable(head: Head, pieces: Iterable[Table]) -> Iterator[Table]:
         Notes().add(f"Dropped {rows - kept:,} rows that have no label or weigh 0")
 
 
+def _joined(pieces: Iterable[Table]) -> Iterator[Table]:
+    """Neighbours in large groups: the mean of many small files' BLEU or F1 is not the data's."""
+    group, size = [], 0
+    for piece in pieces:
+        group.append(piece)
+        if (size := size + piece.frame.memory_usage().sum()) > GROUP_BYTES / 2:
+            yield concatenate(group, origin="the data")
+            group, size = [], 0
+    if group:
+        yield concatenate(group, origin="the data")
+
+
 def _mixed(trained: Trained, pieces: Iterable[Table]) -> Iterator[tuple[Table, np.ndarray]]:
     """Labels and logits in random groups: a sorted file's own pieces would have no AUC."""
     head, spill, rng = trained.head, Spill(), np.random.default_rng(0)
     row_bytes = 4 * len(head.prior) + 16 * len(head.columns())
     for piece in pieces:
-        head.targets(piece)  # a wrong label is found while its row can be named
+        if head.rows_per_turn == 1:  # else any label will do, but not a piece of one class
+            head.targets(piece)  # a wrong label is found while its row can be named
         logits = np.asarray(head.calibrated(trained.logits(trained.transform.encode(piece))))
         arrays = {name: piece.array(name) for name in head.columns()}
 

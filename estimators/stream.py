@@ -74,7 +74,10 @@ def rows_of(
 def _belongs_with(held: Table, piece: Table, plan: Plan) -> np.ndarray:
     """Which rows are as late as a held-out one, or share its group or its source."""
     split = plan.recipe.training.split
-    if split.column is None and plan.recipe.kept_together(piece.take(np.arange(1))) is None:
+    # A head that compares rows pairs them at random, and the sample's pairs are whole.
+    if split.column is None and (
+        plan.head.rows_per_turn > 1 or plan.recipe.kept_together(piece.take(np.arange(1))) is None
+    ):
         return np.zeros(len(piece), bool)
     both = concatenate([held, piece], plan.columns if split.column is None else [split.column])
     ranks = (

@@ -7,11 +7,13 @@ from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pandas.util import hash_array
 
 from ..core.ahead import ahead
 from ..core.lazy import tf
 from ..feature_columns.transform import Transform
-from ..heads.head import Arrays
+from ..heads.classes import class_key
+from ..heads.head import Arrays, Head
 from ..readers.table import Table
 from ..training.batches import Feed
 from ..training.buckets import Bucket
@@ -47,7 +49,7 @@ class StreamedSupply(Supply):
             trained.observe(tensors["inputs"])
             lengths = trained.sequence_lengths(piece, tensors["inputs"], tensors["targets"])
             longest = {key: max(most, int(lengths[key].max())) for key, most in longest.items()}
-            if training.sampling == "balanced":
+            if training.sampling == "balanced" and plan.head.rows_per_turn == 1:
                 classes.update(dict(enumerate(np.bincount(tensors["targets"]["label"]))))
             arrays = tf.nest.flatten(_completed(tensors, row, len(piece)))
             shapes = [
@@ -94,7 +96,7 @@ class StreamedSupply(Supply):
             buckets, numbers = buckets_for(lengths, self.plan, sample.stands_for)
             shortest = int(numbers.argmin())
         else:
-            targets = self.plan.head.targets(sample, self._units)
+            targets = _targets(self.plan.head, sample, self._units)
         inputs = self._encoded(sample.take(np.array([shortest])))["inputs"]
         return {
             "inputs": inputs,
@@ -103,7 +105,18 @@ class StreamedSupply(Supply):
 
     def _encoded(self, rows: Table) -> dict[str, Any]:
         inputs = {key: np.asarray(x) for key, x in self.transform.encode(rows).items()}
-        return {"inputs": inputs, "targets": self.plan.head.targets(rows, self._units)}
+        return {"inputs": inputs, "targets": _targets(self.plan.head, rows, self._units)}
+
+
+def _targets(head: Head, rows: Table, units: Any) -> Arrays:
+    """A head that compares rows numbers classes anew in each table, so pieces need their hashes."""
+    if head.rows_per_turn == 1:
+        return head.targets(rows, units)
+    cells = rows.strings(*head.labels)
+    keys = np.array([class_key(word) for word in cells.distinct.to_pylist()], object)
+    mixed: Any = hash_array
+    labels = (mixed(keys) >> np.uint64(33)).astype(np.int32)[cells.codes]
+    return {"label": labels, "weight": (head.loss_weights(rows, labels) / units).astype(np.float32)}
 
 
 def _completed(tensors: Any, row: Any, size: int) -> Any:

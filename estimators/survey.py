@@ -11,6 +11,7 @@ import pyarrow as pa
 from pandas.util import hash_array
 
 from ..core.ahead import ahead
+from ..core.errors import DataError
 from ..feature_columns.categorical import Categorical
 from ..feature_columns.column import Column, Source
 from ..feature_columns.inference import infer_column
@@ -150,7 +151,10 @@ def _counted(recipe: Recipe, piece: Table) -> list[Source]:
 
 def _likely(piece: Table, name: str) -> Column | None:
     """In one piece of sorted files, a category can look constant, or like an identifier."""
-    column = infer_column(piece.take(np.arange(min(len(piece), 10_000))), name)
+    try:
+        column = infer_column(piece.take(np.arange(min(len(piece), 10_000))), name)
+    except DataError:  # whether these are codes or faulty numbers, the sample will show
+        column = None
     kind = piece.array(name).type
     may_be_category = not (
         pa.types.is_nested(kind) or pa.types.is_floating(kind) or "binary" in str(kind)

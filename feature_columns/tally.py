@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..readers.cells import Strings
 
 COLUMN_BYTES, ALL_BYTES = 48 << 20, 512 << 20
+_SCHEMA = pa.schema({"value": pa.large_string(), "count": pa.int64(), "luck": pa.float32()})
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Tally:
     def __init__(self, among: int) -> None:
         self.most_bytes = min(COLUMN_BYTES, ALL_BYTES // among)
         self.has_forgotten = False
-        self._parts: list[pa.Table] = []
+        self._parts = [_SCHEMA.empty_table()]
         self._summed_bytes, self._rng = 0, np.random.default_rng(0)
 
     def add(self, cells: Strings) -> None:
@@ -37,9 +38,7 @@ class Tally:
         counts = cells.counts()
         # Among equally rare values, luck decides, so that no part of the data is favoured.
         luck = self._rng.random(len(counts), np.float32)
-        part = pa.table(
-            {"value": cells.distinct.cast(pa.large_string()), "count": counts, "luck": luck}
-        )
+        part = pa.table([cells.distinct, counts, luck], schema=_SCHEMA)
         self._parts.append(part.filter(counts > 0))
         if sum(part.nbytes for part in self._parts) > max(
             2 * self._summed_bytes, self.most_bytes / 4
@@ -63,7 +62,7 @@ class Tally:
         groups = pa.concat_tables(self._parts).group_by("value", use_threads=False)
         table = groups.aggregate([("count", "sum"), ("luck", "min")])
         table = table.rename_columns({"count_sum": "count", "luck_min": "luck"}).select(
-            self._parts[0].column_names
+            _SCHEMA.names
         )
         if table.nbytes > self.most_bytes:
             room = len(table) * self.most_bytes // table.nbytes

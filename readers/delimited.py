@@ -59,7 +59,8 @@ def delimited_tables(
         if is_spaced:
             table = pa.table([pc.utf8_ltrim(c, " ") for c in table.columns], table.column_names)
         try:
-            yield *tidy_rows(table, layout.names, lines, origin), separator
+            is_tail = rows > 0 and not following
+            yield *tidy_rows(table, layout.names, lines, origin, is_tail), separator
             rows += 1
         except EmptyError:
             if not (rows or following):

@@ -27,9 +27,12 @@ class Origin:
 
 
 def tidy_rows(
-    table: pa.Table, names: list[str], lines: np.ndarray, origin: Origin
+    table: pa.Table, names: list[str], lines: np.ndarray, origin: Origin, is_tail: bool = False
 ) -> tuple[pa.Table, np.ndarray]:
-    """The named columns without blank rows, and the line of each row that is left."""
+    """The named columns without blank rows, and the line of each row that is left.
+
+    `is_tail` says that these rows end a file whose others were read before.
+    """
     table = _named(table, names, lines, origin)
     # In a single column, a blank line is how a missing value is written.
     if table.num_columns > 1 and (blank := _blank_rows(table)).any():
@@ -37,7 +40,7 @@ def tidy_rows(
     if not len(table):
         raise EmptyError(f"{origin.name}: there are no rows below the header")
     _refuse_second_header(table, lines, origin)
-    _refuse_totals(table, lines, origin)
+    _refuse_totals(table, lines, origin, is_tail)
     return table, lines
 
 
@@ -82,11 +85,13 @@ def _refuse_second_header(table: pa.Table, lines: np.ndarray, origin: Origin) ->
         raise DataError(f"{origin.at(lines[same.argmax()])}: the header repeats; delete the line")
 
 
-def _refuse_totals(table: pa.Table, lines: np.ndarray, origin: Origin) -> None:
-    """A last row called `Total`, in which some number is the sum of its column."""
+def _refuse_totals(table: pa.Table, lines: np.ndarray, origin: Origin, is_tail: bool) -> None:
+    """A last row called `Total`, in which a number is its column's sum, or exceeds a tail's."""
     if len(table) < 3 or not any(_TOTAL.fullmatch(c[-1].as_py()) for c in table.columns):
         return
     for column in table.columns:
         values, _ = parse_numbers(column.combine_chunks())
-        if np.count_nonzero(values[:-1]) > 1 and np.isclose(np.nansum(values[:-1]), values[-1]):
+        above, last = values[:-1], values[-1]
+        exceeds = is_tail and abs(last) > np.nansum(abs(above)) > 0
+        if np.count_nonzero(above) > 1 and (exceeds or np.isclose(np.nansum(above), last)):
             raise DataError(f"{origin.at(lines[-1])}: this is a row of totals; delete it")

@@ -76,3 +76,7 @@ if __name__ == "__main__":
     streamed = trained("five rows", folder, setting, "data.stream=true", "training.batch_size=5")
     streamed.export(folder / "exported")
     np.save(folder / f"streamed-{sys.argv[3]}.npy", weights(streamed))
+    # With no category to count, the workers have an empty array to add up.
+    clusters = {"estimator": {"type": "kmeans", "clusters": 2}, "features": {"x": "numeric"}}
+    settings = [setting, "data.stream=true", "training.jit_compile=false"]
+    hw.from_config(clusters, settings).fit(folder / "five", verbose=False).save(folder / "clusters")

@@ -47,7 +47,7 @@ class Workers:
 
     def total(self, numbers: np.ndarray) -> np.ndarray:
         """The sum of every worker's array."""
-        if self.count == 1:
+        if self.count == 1 or not numbers.size:  # an empty all-reduce crashes TensorFlow
             return numbers
         devices = self.strategy.num_replicas_in_sync // self.count
         each = self.strategy.experimental_distribute_values_from_function(

@@ -157,3 +157,12 @@ def test_shares_hold_each_row_once(tmp_path, monkeypatch, files):
     rows = [[x for piece in share.pieces() for x in cells(piece)["x"]] for share in shares]
     assert sorted(x for own in rows for x in own) == list(range(101))
     assert all(rows)
+
+
+def test_a_row_of_totals_is_refused_in_pieces_too(tmp_path):
+    rows = "shop,sales\n" + "a,10\n" * 100
+    (path := tmp_path / "a.csv").write_text(rows + "Total,1000\n")
+    with pytest.raises(DataError, match="line 102: this is a row of totals"):
+        list(opened(path, FileFormat()).parts(200))
+    path.write_text(rows + "Total,12\n")  # a shop of that name
+    assert sum(map(len, opened(path, FileFormat()).parts(200))) == 101

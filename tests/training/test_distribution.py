@@ -70,6 +70,12 @@ def test_uneven_streamed_shards_count_each_row_once(alone, together):
         np.testing.assert_allclose(each, weights(alone["five rows"]), atol=1e-6)
 
 
+def test_streamed_numbers_alone_find_their_clusters(together):
+    model = hw.load(together / "clusters")
+    clusters = model.predict(together / "five").prediction
+    assert (clusters == clusters[4]).tolist() == [False, False, False, False, True]
+
+
 def test_a_killed_worker_stops_the_job_and_it_resumes(tmp_path):
     shop(200).to_parquet(tmp_path / "shop.parquet")
     training = spread.DNN["training"] | {
@@ -138,6 +144,18 @@ def test_an_overflow_skips_the_step_and_halves_the_scale():
 def test_an_absent_device_is_an_error(training, problem):
     with pytest.raises(hw.ConfigError, match=problem):
         quick(shop(50)[["price", "spend"]], "spend", training=training)
+
+
+def test_an_absent_tpu_is_an_error(monkeypatch):
+    def absent(*_):
+        raise tf.errors.NotFoundError(None, None, "TPUs not found in the cluster")
+
+    # TensorFlow's own search may ask a cloud's metadata server.
+    monkeypatch.setattr(tf.distribute.cluster_resolver, "TPUClusterResolver", lambda name: name)
+    monkeypatch.setattr(tf.config, "experimental_connect_to_cluster", lambda resolver: None)
+    monkeypatch.setattr(tf.tpu.experimental, "initialize_tpu_system", absent)
+    with pytest.raises(hw.ConfigError, match=r"there is no TPU.*TPUs not found"):
+        quick(shop(50)[["price", "spend"]], "spend", training={"strategy": "tpu"})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux binds a socket to a device")

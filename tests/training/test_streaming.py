@@ -6,8 +6,9 @@ from samples import shop, stop_at, weights
 import headwater as hw
 from headwater.core.console import Notes
 from headwater.estimators import piecewise, survey
-from headwater.estimators.assembly import assemble
+from headwater.estimators.assembly import assemble, learn_columns
 from headwater.estimators.preparation import prepare
+from headwater.estimators.trained import Trained
 from headwater.feature_columns import tally
 from headwater.readers import dataset
 from headwater.readers.table import Table
@@ -155,3 +156,44 @@ def test_sequences_stream_with_a_row_longer_than_the_samples(tmp_path):
     model = hw.from_config(settings).fit(written(frame, tmp_path), verbose=False)
     assert " x 18" in " ".join(model.notes)
     assert model.evaluate(tmp_path)["exact_match"] > 0.5 > model.baseline(tmp_path)["exact_match"]
+
+
+def test_triplets_keep_their_classes_and_rows_across_files_of_one_class(tmp_path):
+    frame = FRAME.assign(kind=FRAME.n // 1_000)
+    settings = config(head={"type": "triplet", "label": "kind", "dimension": 2}, epochs=1)
+    plan = prepare(hw.from_config(settings), written(frame, tmp_path), None, Notes(False))
+    assert sum(map(len, plan.stream.training_pieces(plan))) == ROWS - len(plan.validation)
+    run, pairs = assemble(plan), set()
+    for chunk in run.feed.chunks(1):
+        rows = chunk.rows[chunk.rows >= 0]
+        kinds = chunk.tensors["inputs"]["numbers"].numpy()[rows, 0] // 1_000
+        pairs |= set(zip(kinds, chunk.tensors["targets"]["label"].numpy()[rows], strict=True))
+    assert len(pairs) == len({label for _, label in pairs}) == 3
+    assert "recall@1" in piecewise.scores(run.trained, plan.recipe.tables(tmp_path), [True])[0]
+
+
+def test_span_scores_of_small_files_are_those_of_their_rows_together(tmp_path):
+    frame = pd.DataFrame({"words": ["a", "a b b b b b"], "tags": ["B-X", "O O O O O O"]})
+    features = {"words": {"type": "text", "tokens": "whitespace"}}
+    settings = config(features, {"label": "tags"}, "tagger", validation_fraction=0)
+    plan = prepare(hw.from_config(settings), frame, None, Notes(False))
+    trained = Trained.untrained(plan.recipe, learn_columns(plan)[0], plan.head, [])
+    pieces = dataset.opened(written(frame, tmp_path, 2), plan.recipe.data).pieces()
+    assert piecewise.scores(trained, pieces, [True])[0]["accuracy"] == pytest.approx(6 / 7)
+
+
+def test_a_row_without_a_label_does_not_decide_a_type(tmp_path):
+    frame = FRAME[["n", "bought"]].astype(str)
+    frame.loc[0] = "mm", None
+    settings = {"head": {"label": "bought"}, "data": {"stream": True}}
+    plan = prepare(
+        hw.from_config(settings),
+        written(frame.assign(n=frame.n + ".5"), tmp_path),
+        None,
+        Notes(False),
+    )
+    assert plan.recipe.features["n"].type == "numeric"
+
+
+def test_tallies_of_a_column_that_no_worker_has_merge():
+    assert len(tally.Tally(1).merged(tally.Tally(1)).cells().distinct) == 0
