@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,9 @@ def concatenate(
     origin: str = "",
     sparse: bool = False,
 ) -> Table:
-    """The named columns, or all, copied one below the other. Unlike types meet as text.
+    """The named columns, or all, copied one below the other.
 
+    Unlike types meet as text, unless one type of number holds them all.
     A column that a table lacks is empty there if they are `sparse`, and else an error when read.
     """
     names = list(_every_name(tables) if names is None else names)
@@ -64,6 +66,10 @@ def _joined(tables: Sequence[Table], name: str, as_numbers: bool) -> pa.ChunkedA
     kinds = {part.type for part in parts} - {pa.null()} or {pa.null()}
     if len(kinds) == 1:
         return pa.chunked_array([part.cast(*kinds) for part in parts])
+    if all(pa.types.is_integer(kind) or kind == pa.float64() for kind in kinds):
+        widest = pa.float64() if pa.float64() in kinds else pa.int64()
+        with suppress(pa.ArrowInvalid):  # an id that this would round stays whole as text
+            return pa.chunked_array([part.cast(widest) for part in parts])
     holds_bytes = {"binary" in str(kind) for kind in kinds}
     if holds_bytes == {True, False}:
         raise _unlike(name, kinds)

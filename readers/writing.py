@@ -78,7 +78,9 @@ def _write_parquet(tables: Iterable[pa.Table], stream: Any, path: Path) -> None:
     first = next(tables := iter(tables))
     # A kept column that starts out empty may hold anything later.
     fields = [f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in first.schema]
-    with pyarrow.parquet.ParquetWriter(stream, pa.schema(fields, first.schema.metadata)) as writer:
+    # pandas could not read it if its own notes still called it empty.
+    schema = first.schema if fields == list(first.schema) else pa.schema(fields)
+    with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
         for table in itertools.chain([first], tables):
             try:
                 writer.write_table(table.cast(writer.schema))

@@ -68,6 +68,8 @@ class Trainer:
         self._keeps, state = self._workers.chiefs(
             (bool(self.checkpoint), self.checkpoint and self.checkpoint.read())
         )
+        # Settling changes weights, so all workers do it even if only one has callbacks.
+        self._watched = any(self._workers.gather(bool(self.validate or self.callbacks)))
         if state:
             self._restore(state)
         self._hooks = keras.callbacks.CallbackList(
@@ -119,7 +121,7 @@ class Trainer:
 
     def _end_epoch(self) -> dict[str, float]:
         epoch, logs = self.place.epoch, {"loss": self.place.loss / self.place.rows}
-        if watched := bool(self.validate or self.callbacks):
+        if self._watched:
             self._check_finite()  # a ReLU can hide NaNs from the loss
             self.settle()
         # One worker's scores decide for all, who must end with the same epoch.
@@ -130,7 +132,7 @@ class Trainer:
         stalled = self.best and self.may_keep() and self.best.offer(epoch, scores)
         self.history.append({"epoch": epoch, **logs, "seconds": self.clock.seconds})
         self._hooks.on_epoch_end(epoch - 1, logs)
-        if watched:
+        if self._watched:
             self.unsettle()
         reason = self._agree_to_stop() or ("validation stopped improving" if stalled else "")
         reason = reason or ("it converged" if self.has_converged(self.history) else "")

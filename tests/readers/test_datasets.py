@@ -3,6 +3,7 @@ import gzip
 import fsspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from samples import examples
 
@@ -10,6 +11,7 @@ from headwater.core.errors import DataError
 from headwater.readers.dataset import in_pieces, opened, read
 from headwater.readers.format import FileFormat
 from headwater.readers.joining import concatenate
+from headwater.readers.writing import write
 
 
 def cells(table):
@@ -166,3 +168,16 @@ def test_a_row_of_totals_is_refused_in_pieces_too(tmp_path):
         list(opened(path, FileFormat()).parts(200))
     path.write_text(rows + "Total,12\n")  # a shop of that name
     assert sum(map(len, opened(path, FileFormat()).parts(200))) == 101
+
+
+@pytest.mark.parametrize(("whole", "joined"), [(1, [1, 2.5]), (2**60 + 1, [str(2**60 + 1), "2.5"])])
+def test_files_of_integers_and_floats_stay_numbers_if_none_is_rounded(tmp_path, whole, joined):
+    for name, value in {"a": whole, "b": 2.5}.items():
+        pd.DataFrame({"x": [value]}).to_parquet(tmp_path / f"{name}.parquet")
+    assert cells(read(tmp_path)) == {"x": joined}
+
+
+def test_pandas_reads_a_written_column_that_started_out_empty(tmp_path):
+    arrays = (pd.arrays.ArrowExtensionArray(pa.array([value])) for value in (None, "a"))
+    write((pd.DataFrame({"x": array}) for array in arrays), tmp_path / "out.parquet")
+    assert pd.read_parquet(tmp_path / "out.parquet").x.fillna("").tolist() == ["", "a"]
