@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,9 @@ from .trained import Trained
 
 if TYPE_CHECKING:
     from .preparation import Plan
+    from .skipgram import Skipgram
+
+_FEW_KEPT = 0.25
 
 
 def words_in(table: Table, name: str) -> tuple[Table, np.ndarray]:
@@ -63,6 +66,11 @@ def stretches_of(ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return stretches(ids[ids >= RESERVED], np.diff(rows[ids >= RESERVED], prepend=-1) > 0)
 
 
+def has_pairs(ids: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether any text has two known words."""
+    return bool((np.diff(rows[ids >= RESERVED]) == 0).any())
+
+
 class Corpus(Supply):
     """The stretches wait on disk, however many they are."""
 
@@ -77,9 +85,11 @@ class Corpus(Supply):
         counts, rng = np.zeros(words.counts.shape, np.int64), np.random.default_rng(training.seed)
         own = [plan.train.take(np.arange(workers.index, len(plan.train), workers.count))]
         rows: Any = stretches_of(np.zeros(0, int), np.zeros(0, int))
+        paired = np.zeros(1, np.int64)
         for piece in ahead(plan.stream.training_pieces(plan) if plan.stream else filter(len, own)):
             ids, texts = tokens_in(piece, trained.transform)
             counts += np.bincount(ids, minlength=len(counts))
+            paired += has_pairs(ids, texts)
             rows = stretches_of(ids, texts)
             spill.add(
                 rng.permutation(len(rows)), rows[0].nbytes, lambda some, rows=rows: [rows[some]]
@@ -87,8 +97,19 @@ class Corpus(Supply):
         counts = workers.total(counts)
         if counts[RESERVED:].sum() < 2:
             raise DataError(f"{plan.train.origin}: no word is frequent enough; lower `min_count`")
+        if not workers.total(paired).any():
+            raise DataError(
+                f"{plan.train.origin}: no row has two words that are frequent enough, and a window "
+                "stays within a row; put a whole text in each row, or lower `min_count`"
+            )
         words.counts.assign_add(np.where(np.arange(len(counts)) < RESERVED, 0, counts))
         trained.head = trained.head.knowing({"counts": counts})
+        pairs = cast("Skipgram", plan.recipe).pairs(trained.network, trained.head)
+        if (kept := pairs.kept_share) < _FEW_KEPT:
+            plan.notes.add(
+                f"Subsampling keeps only {kept:.0%} of the tokens; for a small corpus, or one of "
+                "few different words, set `subsample: 0`"
+            )
         sizes = np.array(workers.gather([spill.rows]))
         bucket = Bucket(min(int(training.batch_size), sizes.sum()), {}).shared_by(workers.count)
         return Cached(

@@ -14,13 +14,14 @@ from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors
 from ..core.settings import Auto, Count, NonNegative
 from ..export.batching import Batched
-from ..feature_columns import Column, Vector
+from ..feature_columns import Column, Numeric, Text, Vector
 from ..heads.head import Head
 from ..networks.layout import Floats, Layout
 from ..readers.table import Table
 from ..training.batches import Feed
 from ..training.lloyd import Lloyd, seeds
 from .headless import Headless
+from .pretrained import no_embeddings
 from .trained import Trained
 
 _MOST_FOR_FULL = 20_000
@@ -62,13 +63,15 @@ class KMeans(Headless):
     @property
     def centres(self) -> pd.DataFrame:
         """A row for each cluster, with a column for each float of the encoded numeric features."""
-        layer, slots = (
-            self.network.get_layer("centres"),
-            self.trained.transform.layout.of_kind(Floats),
-        )
-        names = [
-            n if s.width == 1 else f"{n}_{i}" for n, s in slots.items() for i in range(s.width)
-        ]
+        layer, transform = self.network.get_layer("centres"), self.trained.transform
+        names = []
+        for name, slot in transform.layout.of_kind(Floats).items():
+            if slot.width == 1 or (
+                isinstance(transform.features[name], Numeric) and not slot.ranked
+            ):
+                names += [name, f"{name}_missing"][: slot.width]
+            else:
+                names += [f"{name}_{i}" for i in range(slot.width)]
         return pd.DataFrame(
             layer.centres.numpy()[:, : len(names)] + layer.origin.numpy(), columns=names
         )
@@ -86,6 +89,9 @@ class KMeans(Headless):
         )
 
     def planned(self, train: Table, validating: bool) -> Self:
+        for name, column in self.features.items():
+            if isinstance(column, Text) and column.vectors is not None:
+                raise no_embeddings(self.type, name)
         usual = "full_batch" if train.total <= _MOST_FOR_FULL else "mini_batch"
         chosen = self.replace(method=usual if self.method == "auto" else self.method)
         return super(KMeans, chosen).planned(train, validating)

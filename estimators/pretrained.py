@@ -25,6 +25,11 @@ def with_width(name: str, column: Column) -> Column:
     return column.replace(dimension=width)
 
 
+def no_embeddings(estimator: str, name: str) -> ConfigError:
+    """The error for a column whose `vectors` have nowhere to go."""
+    return ConfigError(f"`{estimator}` has no embeddings to start", ("features", name, "vectors"))
+
+
 def take_vectors(trained: Trained, notes: Notes) -> None:
     """Words that the file lacks keep their random start. Of two spellings, the first counts."""
     from ..networks.lookups import Embeddings
@@ -32,12 +37,11 @@ def take_vectors(trained: Trained, notes: Notes) -> None:
     for name, column in trained.transform.features.items():
         if not isinstance(column, Text) or column.vectors is None:
             continue
-        path = ("features", name, "vectors")
         layers = [
             x for x in trained.network.layers if isinstance(x, Embeddings) and name in x.starts
         ]
         if not (layer := next((x for x in layers if x.name != "linear_ids"), None)):
-            raise ConfigError(f"`{trained.recipe.type}` has no embeddings to start", path)
+            raise no_embeddings(trained.recipe.type, name)
         table, is_set = layer.table.numpy(), np.arange(RESERVED + column.id_count) < RESERVED
         start = layer.starts[name] + spelling.BUCKETS * bool(column.ordered and column.spelling)
         for words, vectors in read_word_vectors(column.vectors):
@@ -46,7 +50,8 @@ def take_vectors(trained: Trained, notes: Notes) -> None:
             table[start + ids[~is_set[ids]]] = vectors[first[~is_set[ids]]]
             is_set[ids] = True
         if not (found := is_set.sum() - RESERVED):
-            raise ConfigError("the file has none of this column's tokens", path)
+            problem = "the file has none of this column's tokens"
+            raise ConfigError(problem, ("features", name, "vectors"))
         layer.table.assign(table)
         notes.add(
             f"Feature {quote(name)}: {found:,} of {column.id_count:,} items start from `vectors`"

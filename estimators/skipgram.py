@@ -27,9 +27,10 @@ from ..readers.locations import form_of
 from ..readers.table import Table
 from ..readers.word_vectors import write_word_vectors
 from ..training.optimizers import Optimizer, RowwiseAdagrad
-from .corpus import Corpus, stretches_of, tokens_in, words_in
+from .corpus import Corpus, has_pairs, stretches_of, tokens_in, words_in
 from .data_files import DataFiles
 from .headless import Headless
+from .image_training import images_in
 from .supply import Supply
 from .trained import Trained
 
@@ -39,10 +40,12 @@ class WordsTrained(Trained):
 
     def validator(self, table: Table, metric: str) -> Callable[[], dict[str, float]]:
         assert isinstance(self.recipe, Skipgram)
-        rows, pairs = (
-            stretches_of(*tokens_in(table, self.transform)),
-            self.recipe.pairs(self.network, self.head),
-        )
+        tokens = tokens_in(table, self.transform)
+        if metric and not has_pairs(*tokens):
+            raise DataError(
+                f"{table.origin}: none of the {len(table):,} validation rows has two known words"
+            )
+        rows, pairs = stretches_of(*tokens), self.recipe.pairs(self.network, self.head)
         sums = Batched(lambda batch: {"sums": tf.stack(pairs(batch["rows"], 0, 1), axis=1)})
 
         def scores() -> dict[str, float]:
@@ -124,8 +127,9 @@ class Skipgram(Headless):
         return self.data.replace(columns=names, quotes=False)
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
+        is_alone = len(choices) == 1 and not images_in(choices)
         return {
-            name: Text() if isinstance(c, Text) or len(choices) == 1 else LeftOut("no text")
+            name: Text() if isinstance(c, Text) or is_alone else LeftOut("no text")
             for name, c in choices.items()
         }
 

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import ConfigError, ModelError, listing, quote
+from ..feature_columns import Text
 from ..feature_columns.sources import Sources
 from ..heads.head import Head
-from ..heads.sequence import Sequence
 from ..networks.layout import Categories
 from .folder import CONFIG, Saved
 from .recipe import SHARED_KEYS, Recipe
 from .trained import Trained
+
+_HEAD_SIZES = {"sequence": {"tokens", "lowercase", "max_size"}, "triplet": {"dimension"}}
 
 
 def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
@@ -28,7 +30,8 @@ def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
         if ignored := set(recipe.ignore) & set(Sources.of(old.features).names):
             raise ConfigError(f"it reads {listing(sorted(ignored))}, which this config ignores")
         for name, column in recipe.features.items():
-            given = column.model_dump(exclude_defaults=True) | {"type": column.type}
+            given = column.model_dump(exclude_defaults=True, exclude={"vectors"})
+            given |= {"type": column.type}
             if name not in old.features or given != old.features[name].model_dump(
                 include=set(given)
             ):
@@ -40,10 +43,12 @@ def adopt(recipe: Recipe) -> tuple[Recipe, Saved | None]:
         for name, slot in slots.items()
         if isinstance(slot, Categories) and not slot.one_hot
     }
+    # The saved weights take the place of `vectors`, whose file may be gone.
+    features |= {n: c.replace(vectors=None) for n, c in features.items() if isinstance(c, Text)}
     unnamed = set(type(old).model_fields) - set(SHARED_KEYS) - recipe.model_fields_set
     sizes = {key: getattr(old, key) for key in unnamed}
-    if isinstance(head := recipe.head, Sequence) and isinstance(old.head, Sequence):
-        unnamed = {"tokens", "lowercase", "max_size"} - head.model_fields_set
+    if (head := recipe.head).type == old.head.type and head.type in _HEAD_SIZES:
+        unnamed = _HEAD_SIZES[head.type] - head.model_fields_set
         sizes["head"] = head.replace(**{key: getattr(old.head, key) for key in unnamed})
     return recipe.replace(features=features, other_columns="ignore", **sizes), saved
 
@@ -72,6 +77,8 @@ def take_weights(trained: Trained, saved: Saved) -> None:
                     layer.adopt(old)
                 else:
                     layer.set_weights(old.get_weights())
+            except ConfigError:
+                raise
             except ValueError:
                 raise ConfigError(
                     f"its layer {quote(old.name)} has another size; name no sizes, to keep its own"

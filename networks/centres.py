@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import scipy.sparse
 
+from ..core.errors import ConfigError
 from ..core.lazy import Tensor, Tensors, tf
 from .layout import Floats, Layout
 from .lookups import Lookup, select
@@ -34,7 +35,16 @@ class Centres(Lookup):
         return super().get_config() | {"clusters": self.clusters, "cosine": self.cosine}
 
     def adopt(self, earlier: Any) -> None:
-        self.set_weights(earlier.get_weights())
+        """A new category is a new axis, on which every centre starts at 0."""
+        if (was := earlier._described()) != self._described():
+            raise ConfigError(f"it has {was}, and this config {self._described()}")
+        shifts = np.repeat(self.bounds[:-1] - earlier.bounds[:-1], np.diff(earlier.bounds))
+        axes = np.arange(earlier.centres.shape[1]) + np.pad(shifts, (len(self.floats), 0))
+        for variable, old in ((self.centres, earlier.centres), (self.mean, earlier.mean)):
+            values = np.zeros(variable.shape, np.float32)
+            values[:, axes] = old.numpy()
+            variable.assign(values)
+        self.origin.assign(earlier.origin.numpy())
 
     def call(self, inputs: Tensors) -> Tensor:
         return self.measured(inputs, self.centres.value)
@@ -109,6 +119,9 @@ class Centres(Lookup):
         sparse = scipy.sparse.csr_array((weights.ravel(), ids.ravel(), starts), shape, copy=True)
         sparse.sum_duplicates()
         return scipy.sparse.hstack([scipy.sparse.csr_array(numbers), sparse], "csr")
+
+    def _described(self) -> str:
+        return f"{self.clusters} clusters by {'cosine' if self.cosine else 'euclidean'} distance"
 
     def _squares(self, ids: Tensor, weights: Tensor) -> Tensor:
         """The squared length of a row's indicators, among which a bag can have an id twice."""

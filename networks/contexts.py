@@ -87,10 +87,11 @@ class Pairs:
     @property
     def usual_weight(self) -> float:
         """About what a row's pairs weigh."""
-        return STRETCH * self._kept_share * (self.window + 1)
+        return STRETCH * self.kept_share * (self.window + 1)
 
     @property
-    def _kept_share(self) -> float:
+    def kept_share(self) -> float:
+        """The share of the known tokens that subsampling leaves."""
         chances = keep_chances(self.counts, self.threshold)
         return float(np.average(chances[RESERVED:], weights=self.counts[RESERVED:]))
 
@@ -99,7 +100,7 @@ class Pairs:
         chances = keep_chances(self.counts, self.threshold).astype(np.float32)
         chances[:RESERVED], ids = 0, tokens // 2
         is_kept = uniform(noise(ids, key)) < tf.gather(chances, ids)
-        expected = STRETCH * self._kept_share
+        expected = STRETCH * self.kept_share
         size = min(math.ceil(expected + 0.5 * math.sqrt(expected)) + 1, STRETCH)
         upto = np.triu(np.ones((STRETCH, STRETCH), np.float32))  # XLA's cumsum is slow on a CPU
         places, texts = (

@@ -78,6 +78,26 @@ def test_streamed_rows_give_the_same_inertia(tmp_path):
     assert streamed.evaluate(path) == pytest.approx(held.evaluate(path), rel=1e-3)
 
 
+def test_a_warm_start_keeps_the_clusters_and_takes_new_categories(tmp_path):
+    old = pd.DataFrame({"a": [*"xxyy"], "b": [*"ppqq"], "n": [0, 1, 8, None]})
+    (first := fitted(old, 2)).save(tmp_path / "m")
+    assert list(first.centres) == ["n", "n_missing"]
+    new, warm = old.assign(a=[*"xzyy"]), {"warm_start": tmp_path / "m", "epochs": 1}
+    second = fitted(new, 2, warm)
+    assert list(second.predict(new).prediction) == list(first.predict(old).prediction)
+    # The first epoch's loss is that of the saved centres, to which `z` is an unknown value.
+    assert second.history.loss[1] == pytest.approx(first.evaluate(new)["loss"], rel=1e-5)
+    for clusters, distance in ((3, "euclidean"), (2, "cosine")):
+        with pytest.raises(hw.ConfigError, match="it has 2 clusters by euclidean distance"):
+            fitted(new, clusters, warm, distance=distance)
+
+
+def test_word_vectors_are_refused():
+    features = {"t": {"type": "text", "vectors": "v.txt"}}
+    with pytest.raises(hw.ConfigError, match=r"features\.t\.vectors: `kmeans` has no embeddings"):
+        fitted(pd.DataFrame({"t": ["a b", "c d"]}), 2, features=features)
+
+
 def test_more_clusters_than_different_rows_is_an_error():
     with pytest.raises(hw.ConfigError, match="only 2 different rows"):
         fitted(vectors([[0, 1], [0, 1], [2, 2], [2, 2]]), 3)

@@ -85,6 +85,21 @@ def test_saved_vectors_start_a_text_column(model, tmp_path, estimator):
     pd.testing.assert_frame_equal(
         hw.load(tmp_path / "started").predict(frame), started.predict(frame)
     )
+    warm = frozen | {"warm_start": tmp_path / "started"}
+    again = quick(frame, estimator=estimator, features=features, training=warm)
+    pd.testing.assert_frame_equal(again.predict(frame), started.predict(frame), atol=1e-4)
+
+
+def test_a_corpus_that_teaches_nothing_is_not_passed_in_silence():
+    model = hw.Skipgram(dimension=4, min_count=1, training={"jit_compile": False, "epochs": 1})
+    words, texts = (pd.DataFrame({"text": x}) for x in ([*"abc"], ["a b c", "c b"]))
+    with pytest.raises(hw.DataError, match="no row has two words"):
+        model.fit(words, verbose=False)
+    with pytest.raises(hw.DataError, match="none of the 3 validation rows has two known words"):
+        model.fit(texts, words, verbose=False)
+    assert "Subsampling keeps only 6%" in " ".join(model.fit(texts, verbose=False).notes)
+    with pytest.raises(hw.DataError, match="no column is usable"):
+        model.fit(pd.DataFrame({"photo": list(np.zeros((3, 9, 9), np.uint8))}), verbose=False)
 
 
 def test_a_broken_vector_is_named(tmp_path):

@@ -54,6 +54,13 @@ def test_a_model_that_does_not_fit_is_refused(frame, settings, message, tmp_path
         )
 
 
+def test_an_embedding_keeps_its_dimension(tmp_path):
+    frame, head = pd.DataFrame({"x": np.arange(16.0), "y": [*"ab"] * 8}), {"type": "triplet"}
+    quick(frame, head=head | {"dimension": 3}).save(tmp_path / "m")
+    model = quick(frame, head=head, training={"warm_start": tmp_path / "m"})
+    assert model.predict(frame).shape == (16, 3)
+
+
 def test_rows_that_the_earlier_model_may_know_do_not_calibrate(tmp_path):
     frame, training = shop()[["price", "bought"]], {"validation_fraction": 0.2}
     first = quick(frame, "bought", "tabular", training=training)
