@@ -36,6 +36,7 @@ def tune(
     from ..core.extras import needs
     from ..estimators.config import from_config
     from ..estimators.folder import MODEL
+    from ..estimators.piecewise import scores
     from ..workflows import tuning
     from ..workflows.space import spelled
     from ..workflows.study_folder import BEST, StudyFolder
@@ -55,8 +56,9 @@ def tune(
     if model.data.test:
         click.echo()
         click.echo("Scores on the test rows, which took no part in the choice:", err=True)
-        test = model.table(model.data.test)
-        print_scores(tuned.model.evaluate(test), tuned.model.baseline(test), as_json=False)
+        trained = tuned.model.trained
+        test = trained.recipe.tables(model.data.test)
+        print_scores(*scores(trained, test, [False, True]), as_json=False)
 
 
 @click.command("cross-validate")

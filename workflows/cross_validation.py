@@ -7,13 +7,14 @@ import dataclasses
 import pandas as pd
 
 from ..core.console import Notes
-from ..core.errors import DataError
+from ..core.errors import ConfigError, DataError
 from ..estimators import Estimator
 from ..estimators.fitting import fit
 from ..estimators.preparation import Plan, check_values, prepare
 from ..estimators.recipe import Recipe
 from ..readers.dataset import Data
 from ..readers.table import Table
+from ..training.workers import Workers
 from .folds import folds_of
 
 
@@ -26,6 +27,7 @@ def cross_validate(
     """
     notes, rows = Notes(verbose), []
     with model.locating():
+        claim_devices(model)
         if data is None and model.data.validation:
             notes.add("`data.validation` is not used: each fold holds out rows of its own")
         model = model.replace(data=model.data.replace(validation=None))
@@ -43,6 +45,15 @@ def cross_validate(
             )
             rows.append({"fold": number, "train_rows": len(train), "rows": len(scored), **scores})
     return pd.DataFrame(rows).set_index("fold")
+
+
+def claim_devices(model: Recipe) -> None:
+    """Find the devices that many runs will share, before any TensorFlow op fixes the list."""
+    if model.training.strategy == "multi_worker":
+        # Each worker would draw its own trials, and wait for the others to take the same steps.
+        problem = "trials and folds run in one process; use `mirrored` for several devices"
+        raise ConfigError(problem, ("training", "strategy"))
+    Workers.of(model.training)
 
 
 def decided(model: Recipe, whole: Plan) -> Recipe:

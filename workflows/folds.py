@@ -19,7 +19,8 @@ def folds_of(plan: Plan, count: int) -> list[tuple[Table, Table]]:
     if not isinstance(count, int | np.integer) or count < 2:
         raise ConfigError(f"expected a whole number of 2 or more, found {quote(count)}", ("folds",))
     if plan.stream:
-        raise DataError(f"{plan.whole.origin}: cross-validation needs data that fits in memory")
+        problem = "folds need all rows in memory; if they fit, set `data.stream: false`"
+        raise DataError(f"{plan.whole.origin}: {problem}")
     table, split = plan.whole, plan.recipe.training.split
     rng = np.random.default_rng([plan.recipe.training.seed, count])
 

@@ -15,6 +15,7 @@ import numpy as np
 from ..core.errors import ConfigError, quote, under
 from ..estimators import Estimator
 from ..estimators.config import from_config
+from ..estimators.headless import Headless
 from ..estimators.preparation import Plan
 from ..estimators.tune_settings import Range
 from .default_space import default_space
@@ -28,6 +29,7 @@ _FIXED = re.compile(
     r"|head(\.\d+)?\.(label|weight|name|type))(\..*)?|training|head(\.\d+)?|estimator"
 )
 _LEAVES_THE_LOSS = re.compile(r"head(\.\d+)?\.(threshold|beam_width|(length|coverage)_penalty)")
+_LEAVES_THE_TASK = re.compile(r"training\..*|estimator\.(dimension|method|tolerance)")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,12 @@ class Space:
         for key in sorted(declared, key=lambda key: key.count(".")):  # a block before its keys
             with under("tune", "space", key):
                 space._add(key, declared[key])
+                if isinstance(model, Headless) and not _LEAVES_THE_TASK.fullmatch(key):
+                    # More clusters or fewer negatives would always win.
+                    raise ConfigError(
+                        f"`{model.type}` is scored by its loss alone, and losses at different "
+                        "values of this cannot be compared"
+                    )
         return space
 
     @property

@@ -24,6 +24,7 @@ from ..estimators.preparation import check_values, prepare, read_test
 from ..estimators.tune_settings import Tune
 from ..estimators.workspace import digest_of
 from ..readers.dataset import Data
+from .cross_validation import claim_devices
 from .given import given, value_at
 from .space import Space
 from .study import Study
@@ -72,6 +73,8 @@ def tune(
         raise ModelError("`resume` needs the `output` of the earlier search")
     if path:
         MODEL.check(path, overwrite or resume)
+    with model.locating():
+        claim_devices(model)
     keeping = path and StudyFolder.open(StudyFolder.beside(path), resume, overwrite)
     with model.locating(), keeping or contextlib.nullcontext() as folder, _silenced(optuna):
         base = prepare(model.replace(tune=None), train, validation, notes)

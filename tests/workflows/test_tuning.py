@@ -56,6 +56,32 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.parametrize(
+    ("estimator", "key", "values"),
+    [
+        ({"type": "kmeans", "clusters": 2}, "estimator.clusters", [2, 9]),
+        ({"type": "kmeans", "clusters": 2}, "features.price.scale", ["standard", "log"]),
+        ({"type": "skipgram", "min_count": 1}, "estimator.negatives", [1, 5]),
+    ],
+)
+def test_without_a_label_a_key_that_changes_the_loss_is_refused(estimator, key, values):
+    is_words = estimator["type"] == "skipgram"
+    features = {"colour": "text"} if is_words else {"price": "numeric"}
+    config = {"estimator": estimator, "head": {}, "features": features}
+    assert space_of({"training.batch_size": [8, 16]}, **config).size == 2
+    with pytest.raises(hw.ConfigError, match=f"{key}.*cannot be compared"):
+        space_of({key: values}, **config)
+
+
+@pytest.mark.parametrize("run_many", [hw.tune, hw.cross_validate])
+def test_devices_are_claimed_before_any_trial_or_fold(run_many):
+    # An empty frame is an error too, so the devices must come before the data.
+    with pytest.raises(hw.ConfigError, match=r"^training\.devices: there is no 'GPU:99'"):
+        run_many(model_of(training={"devices": ["GPU:99"]}), SHOP[:0])
+    with pytest.raises(hw.ConfigError, match="run in one process"):
+        run_many(model_of(training={"strategy": "multi_worker"}), SHOP)
+
+
 def test_trials_score_as_fits_do_and_share_one_encoding(monkeypatch):
     encoded, encode = [], Transform.encode
     monkeypatch.setattr(Transform, "encode", lambda *a: encoded.append(len(a[1])) or encode(*a))
