@@ -23,8 +23,10 @@ Row = dict[str, Any]
 
 def candidates(transform: Transform) -> Iterator[Row]:
     """Rows that the model may accept, the most telling first."""
-    row = {name: _typical(values) for name, values in made_up(transform).items()}
-    sources = transform.sources
+    columns, sources = made_up(transform), transform.sources
+    row = {name: _typical(values) for name, values in columns.items()}
+    # A missing image would neither show how to send one nor warm up its decoder.
+    row |= {name: max(columns[name].numpy(), key=bool) for name in sources.images}
     # One letter is one token however it is split, as parallel sequences need.
     for word in (b"example", b"x"):
         kinds = {VocabularyColumn: word, Hashed: word, Date: b"2026-01-31", Identity: b"0"}

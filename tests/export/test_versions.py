@@ -217,3 +217,9 @@ def test_every_kind_of_column_accepts_the_example_row():
     cells = {name: [v.decode() if isinstance(v, bytes) else v] for name, v in row.items()}
     assert all(cell != [""] for cell in cells.values())
     assert all(np.isfinite(x).all() for x in transform.encode(Table(pd.DataFrame(cells))).values())
+
+
+def test_the_example_row_has_an_image_that_is_not_from_training():
+    photos = [tf.io.encode_png(np.full((8, 8, 3), shade, np.uint8)).numpy() for shade in (9, 99)]
+    row = next(candidates(transform_of(pd.DataFrame({"photo": photos}), photo="image")))
+    assert row["photo"].startswith(b"\x89PNG") and row["photo"] not in photos
