@@ -12,7 +12,7 @@ from .model_commands import _open
 
 @click.command()
 @click.argument("model", type=options.PATH)
-@click.argument("data", type=options.PATH, required=False)
+@click.argument("data", type=options.DATA, required=False)
 @click.option("-o", "--output", type=options.PATH, required=True, help="The .html file to write.")
 @click.option(
     "--slice", "slices", multiple=True, metavar="COLUMN", help="Score by this column's values."
@@ -23,7 +23,7 @@ from .model_commands import _open
 @options.verbose
 def report(
     model: Path,
-    data: Path | None,
+    data: str | None,
     output: Path,
     slices: tuple[str, ...],
     rows: int | None,

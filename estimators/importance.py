@@ -18,8 +18,11 @@ from ..core.settings import Count, Settings, Text
 from ..feature_columns.transform import Transform
 from ..heads.rows import usable_rows
 from ..heads.tags import Tags
+from ..readers.dataset import Data, opened
 from ..readers.table import Table
+from .recipe import Recipe
 from .shuffling import Shuffler, Unit, units_of
+from .survey import Survey
 from .trained import Trained
 
 
@@ -62,6 +65,14 @@ def importance(trained: Trained, table: Table, plan: Shuffles) -> pd.DataFrame:
     index = pd.Index([" + ".join(unit) for unit in units], name="column")
     frame = pd.DataFrame({"importance": each.mean(axis=1), "std": each.std(axis=1)}, index)
     return frame.sort_values("importance", ascending=False, kind="stable")
+
+
+def held_rows(recipe: Recipe, data: Data, labelled: bool = True) -> Table:
+    """All rows or, of data that is streamed, a uniform sample of bounded size."""
+    source = opened(data, recipe.format_of(data), () if labelled else recipe.head.columns())
+    if isinstance(source, Table):
+        return source
+    return Survey.of(source, recipe, counting=False).sample if source.is_large else source.whole()
 
 
 def sampled(table: Table, most: int | None, seed: int = 0) -> Table:

@@ -83,8 +83,9 @@ def summary(recipe: Recipe, trained: Trained | None) -> Summary:
         declared = {"features": _features(recipe.features)} if recipe.features else {}
         return Summary(f"{recipe.type}, not trained", facts, declared)
     facts = [
-        f"Label {listing(head.labels, 4)}: {head.describe()}" if head.labels else head.describe()
+        f"Label {listing(head.labels, 4)}: {head.describe()}"
         for head in trained.head.parts
+        if head.labels
     ]
     tables = {"features": _features(trained.transform.features), "layers": _layers(trained.network)}
     if history := trained.history:

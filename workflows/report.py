@@ -16,7 +16,7 @@ from ..core.errors import ConfigError, DataError, ModelError, listing, quote
 from ..core.figures import counted
 from ..core.markup import tag, to_html
 from ..estimators.estimator import Estimator
-from ..estimators.importance import sampled
+from ..estimators.importance import held_rows, sampled
 from ..estimators.summary import kept_epoch, validation_scores
 from ..estimators.token_trained import same_sources
 from ..estimators.trained import Trained
@@ -106,7 +106,7 @@ def read_rows(model: Estimator, data: Data | None, slices: Sequence[str]) -> Tab
         if slices:
             raise DataError(f"there is no data to slice by {listing(slices)}")
         return None
-    table = model.table(data, labelled=False)
+    table = held_rows(model, data, labelled=False)
     if not len(table):
         raise DataError(f"{table.origin}: expected rows, found none")
     if slices:
@@ -155,7 +155,7 @@ def _with_data(model: Estimator, table: Table, slices: Sequence[str], most: int)
         return [
             Section(
                 "Columns",
-                f"{why} This is {some_of(len(every), len(table))}.",
+                f"{why} This is {some_of(len(every), table.total)}.",
                 [gaps_card(trained, every, 12)],
             ),
             *_attempt("Predictions", lambda: head_sections(model, every, labelled=False)),
@@ -168,7 +168,7 @@ def _with_data(model: Estimator, table: Table, slices: Sequence[str], most: int)
     def scored() -> Iterable[Section]:
         scores.update(trained.evaluate(rows))
         baseline = trained.evaluate(rows, trivial=True)
-        remark = f"On {table.origin}: {some_of(len(rows), len(usable))}"
+        remark = f"On {table.origin}: {some_of(len(rows), usable.total)}"
         remark = ". ".join([remark, *notes.lines, "The baseline ignores every feature."])
         yield Section("Scores", remark, score_cards(scores, baseline, head.directions))
 

@@ -17,6 +17,8 @@ from sklearn.calibration import calibration_curve
 
 import headwater as hw
 from headwater.cli.main import main
+from headwater.estimators import survey
+from headwater.readers.dataset import Dataset
 from headwater.workflows.report_charts import Axis
 from headwater.workflows.report_classes import reliability
 
@@ -155,6 +157,19 @@ def test_without_data_or_labels_or_with_one_row():
     assert "ROC" not in titles(page)
     assert rows(card(page, "Missing and unknown values"))[0][::4] == ["colour", "100.0%"]
     assert "Confusion" in titles(hw.report(model, FRAME[:1]).html)
+
+
+def test_streamed_files_are_sampled_and_never_held(tmp_path, monkeypatch):
+    (tmp_path / "parts").mkdir()
+    for part in range(3):
+        FRAME[[*TABLE, LABEL]][part::3].to_csv(tmp_path / f"parts/{part}.csv", index=False)
+    model_of("binary").save(tmp_path / "model")
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 60)
+    monkeypatch.delattr(Dataset, "whole")
+    monkeypatch.chdir(tmp_path)
+    line = "report model parts -o a.html --set data.stream=true"
+    assert CliRunner().invoke(main, line.split(), catch_exceptions=False).exit_code == 0
+    assert "60 of 240 rows, drawn at random" in (tmp_path / "a.html").read_text("utf-8")
 
 
 def test_an_unknown_head_gets_scores_and_samples(monkeypatch):
