@@ -26,7 +26,7 @@ def _set(help: str) -> _Decorator:
 
 
 def _remember_verbose(context: click.Context, _: click.Parameter, verbose: bool) -> None:
-    context.meta["verbose"] = verbose or context.meta.get("verbose")
+    context.meta["verbose"] = verbose or context.meta.get("verbose", False)
     before_import[:] = [lambda: start_tensorflow(context.meta["verbose"])]
 
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import filelock
 
 from .errors import ModelError, listing
 
@@ -71,6 +75,20 @@ class FolderKind:
                     previous.rename(target)
                 raise
             shutil.rmtree(previous, ignore_errors=True)
+
+
+def locked(folder: Path, name: str, writer: str, check: Callable[[list[str]], None]) -> Any:
+    """Make the folder, and hold its lock file if `check` accepts the names of its entries."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        check([re.sub(r"^\.(.*)\.\w{8}\.partial$", r"\1", e.name) for e in folder.iterdir()])
+        return filelock.FileLock(folder / name).acquire(timeout=0)
+    except filelock.Timeout:
+        raise ModelError(
+            f"another {writer} is writing {folder}; wait for it, or choose another path"
+        ) from None
+    except OSError as error:
+        raise ModelError(f"cannot write {folder}: {error.strerror or error}") from None
 
 
 def whole_or_previous(path: Path) -> Path:

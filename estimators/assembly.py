@@ -82,6 +82,7 @@ def assemble(plan: Plan) -> Run:
                 pruner = pruner_for(trained, int(training.epochs) * feed.steps_per_epoch, progress)
             if pruner:
                 step.afterwards.append(pruner.after_step)
+                step.masks |= {id(p.variable): pruner.masks[n] for n, p in pruner.parts.items()}
             if training.averaging:
                 step.afterwards.append(lambda touched: averaging.update())
             loop = Loop(step, feed, progress, training, plan.notes, placement, plan.workers)

@@ -22,7 +22,7 @@ from ..readers.writing import refuse_overwriting, write
 from ..training.workers import Workers, is_chief
 from . import folder, piecewise
 from .fitting import fit
-from .importance import Shuffles, importance
+from .importance import Shuffles, held_rows, importance
 from .preparation import prepare
 from .recipe import Recipe
 from .summary import Summary, summary
@@ -109,7 +109,8 @@ class Estimator(Recipe):
     ) -> pd.DataFrame:
         """How much worse `metric` gets with each source column shuffled, on at most `rows` rows."""
         shuffles = Shuffles(metric=metric, repeats=repeats, rows=rows, columns=columns, seed=seed)
-        return importance(self.trained, self.table(data), shuffles)
+        table = self.table(data) if rows is None else held_rows(self, data)
+        return importance(self.trained, table, shuffles)
 
     def summary(self) -> Summary:
         """The features, layers and validation scores, to print or to show in a notebook."""

@@ -34,7 +34,7 @@ def fit(plan: Plan, callbacks: Sequence[Any], workspace: Workspace | None = None
         raise TrainingError("the workers differ in their config or their data; give all the same")
     if workspace:
         workspace.begin(plan)
-    if training.tensorboard is not None:
+    if training.tensorboard is not None and plan.workers.is_chief:
         from ..training.tensorboard import TensorBoardLogs
 
         logs = TensorBoardLogs(training.tensorboard, dump(plan.recipe.to_config()))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from ..core.errors import ConfigError
+from ..heads.head import AnyHead
 from .estimator import Estimator
 
 
@@ -15,10 +16,8 @@ class Headless(Estimator):
 
     reads_images = False
 
-    @model_validator(mode="before")
-    @classmethod
-    def _with_head(cls, values: Any) -> Any:
-        return {"head": {}, **values} if isinstance(values, dict) else values
+    head: AnyHead = Field(default_factory=dict, validate_default=True)  # pyright: ignore
+    """It need not be given."""
 
     @model_validator(mode="after")
     def _nothing_to_prune(self) -> Self:

@@ -23,6 +23,7 @@ from ..feature_columns.sources import Sources
 from ..heads.head import Head
 from ..networks.layout import RESERVED, Layout
 from ..readers.dataset import Data
+from ..readers.format import LINES
 from ..readers.locations import form_of
 from ..readers.table import Table
 from ..readers.word_vectors import write_word_vectors
@@ -124,7 +125,7 @@ class Skipgram(Headless):
         if self.data.columns or not is_text:
             return self.data
         names = Sources.of(self.features).names[:1] or ["text"]
-        return self.data.replace(columns=names, quotes=False)
+        return self.data.replace(columns=names, separator=LINES)
 
     def inferred(self, choices: dict[str, Column | LeftOut], table: Table) -> dict[str, Any]:
         is_alone = len(choices) == 1 and not images_in(choices)

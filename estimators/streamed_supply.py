@@ -7,13 +7,11 @@ from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pandas.util import hash_array
 
 from ..core.ahead import ahead
 from ..core.lazy import tf
 from ..feature_columns.transform import Transform
-from ..heads.classes import class_key
-from ..heads.head import Arrays, Head
+from ..heads.head import Arrays
 from ..readers.table import Table
 from ..training.batches import Feed
 from ..training.buckets import Bucket
@@ -96,7 +94,7 @@ class StreamedSupply(Supply):
             buckets, numbers = buckets_for(lengths, self.plan, sample.stands_for)
             shortest = int(numbers.argmin())
         else:
-            targets = _targets(self.plan.head, sample, self._units)
+            targets = self.plan.head.targets(sample, self._units)
         inputs = self._encoded(sample.take(np.array([shortest])))["inputs"]
         return {
             "inputs": inputs,
@@ -105,18 +103,7 @@ class StreamedSupply(Supply):
 
     def _encoded(self, rows: Table) -> dict[str, Any]:
         inputs = {key: np.asarray(x) for key, x in self.transform.encode(rows).items()}
-        return {"inputs": inputs, "targets": _targets(self.plan.head, rows, self._units)}
-
-
-def _targets(head: Head, rows: Table, units: Any) -> Arrays:
-    """A head that compares rows numbers classes anew in each table, so pieces need their hashes."""
-    if head.rows_per_turn == 1:
-        return head.targets(rows, units)
-    cells = rows.strings(*head.labels)
-    keys = np.array([class_key(word) for word in cells.distinct.to_pylist()], object)
-    mixed: Any = hash_array
-    labels = (mixed(keys) >> np.uint64(33)).astype(np.int32)[cells.codes]
-    return {"label": labels, "weight": (head.loss_weights(rows, labels) / units).astype(np.float32)}
+        return {"inputs": inputs, "targets": self.plan.head.targets(rows, self._units)}
 
 
 def _completed(tensors: Any, row: Any, size: int) -> Any:

@@ -157,7 +157,7 @@ def same_sources(table: Table, features: Mapping[str, Column]) -> np.ndarray:
     """A number for each row, equal where these features read the same. Needs no TensorFlow."""
     sources, parts = Sources.of(features), []
     for name, column in with_helpers(features).items():
-        for source in (source for source in column.reading(name) if source.reads != "feature"):
+        for source in (s for s in column.reading(name) if s.reads not in ("feature", "images")):
             values = sources.read(table, source)
             if isinstance(values, Strings):
                 texts = (

@@ -46,6 +46,8 @@ class WideDeep(Penalised, DNN):
                 if name not in names:
                     problem = f"there is no feature {quote(name)}; {suggest(name, names)}"
                     raise ConfigError(problem, (part, position))
+        for name in set(images_in(self.features)) - {*parts["wide"], *parts["deep"]}:
+            raise ConfigError("it is in neither `wide` nor `deep`", ("features", name))
         refuse_images({name: self.features[name] for name in parts["wide"]}, "the `wide` part")
         return (
             super().planned(train, validating).replace(**{k: v or None for k, v in parts.items()})

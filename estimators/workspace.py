@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pyarrow as pa
 
-from ..core.atomic import writing_file
+from ..core.atomic import locked, writing_file
 from ..core.errors import ModelError, listing, quote
 from ..training.checkpoints import Checkpoint
 from .folder import MANIFEST
@@ -41,21 +40,14 @@ class Workspace:
     @contextlib.contextmanager
     def open(cls, path: Path, resume: bool, overwrite: bool) -> Iterator[Workspace]:
         """Lock the folder. It is removed when the block succeeds."""
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            if foreign := [e.name for e in path.iterdir() if not _is_own(e)]:
-                raise ModelError(
-                    f"{path} is for checkpoints, and holds {listing(foreign)}; move that away"
-                )
-            lock = filelock.FileLock(path / _LOCK).acquire(timeout=0)
-        except filelock.Timeout:
-            raise ModelError(
-                f"another run is writing {path}; wait for it, or choose another path"
-            ) from None
-        except OSError as error:
-            raise ModelError(f"cannot write {path}: {error.strerror or error}") from None
+
+        def check(names: list[str]) -> None:
+            if foreign := sorted(set(names) - {_RUN, _LOCK, *_STAGES, ".DS_Store"}):
+                problem = f"{path} is for checkpoints, and holds {listing(foreign)}"
+                raise ModelError(f"{problem}; move that away")
+
         workspace = cls(path, resume, overwrite)
-        with lock:
+        with locked(path, _LOCK, "run", check):
             try:
                 if workspace.has_progress and not (resume or overwrite):
                     raise ModelError(
@@ -141,11 +133,6 @@ def identity(plan: Plan) -> dict[str, Any]:
 def digest_of(plan: Plan) -> str:
     """`identity`, in a form that says nothing about the data."""
     return hashlib.sha256(json.dumps(identity(plan)).encode()).hexdigest()
-
-
-def _is_own(entry: Path) -> bool:
-    name = re.sub(r"^\.(.*)\.\w{8}\.partial$", r"\1", entry.name)
-    return name in (_RUN, _LOCK, *_STAGES, ".DS_Store")
 
 
 def _digest(array: pa.Array) -> str:

@@ -101,7 +101,8 @@ def _converted(function: Any, weights: Weights, network: Any) -> bytes:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         root = tf.Module()
         root.weights = list(function.variables)
-        tf.saved_model.save(root, folder, function)
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(root, folder, function, options)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         matrices = [v.numpy() for v in network.trainable_variables if v.name == "kernel"]
         is_sparse = sum(np.count_nonzero(m) for m in matrices) < 0.7 * sum(m.size for m in matrices)

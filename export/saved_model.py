@@ -12,7 +12,6 @@ import numpy as np
 from ..core.atomic import FolderKind
 from ..core.errors import ModelError, quote, suggest
 from ..core.lazy import tf
-from ..heads.sequence import Sequence
 from .made_up import made_up
 from .served import Served
 from .signatures import DEFAULT, Signatures
@@ -59,9 +58,7 @@ def write(
         "takes": takes,
         "features": {n: [source.name for source in c.reading(n)] for n, c in features.items()},
         # With a seed, what is drawn for a row depends on its place in the batch.
-        "independent_rows": not (
-            isinstance(head, Sequence) and head.sampling and head.is_repeatable
-        ),
+        "independent_rows": not any(part.draws and part.is_repeatable for part in head.parts),
     }
     # Only the backend variables that inference reads: a tracked Keras model breaks TF Serving.
     root = tf.Module()

@@ -125,6 +125,10 @@ class Distribution(Head):
         return len(self.labels)
 
     @property
+    def draws(self) -> bool:
+        return bool(self.samples)
+
+    @property
     def is_repeatable(self) -> bool:
         return not self.samples or self.seed is not None
 

@@ -154,6 +154,11 @@ class Head(Learner):
         raise NotImplementedError
 
     @property
+    def draws(self) -> bool:
+        """Whether some outputs are random samples."""
+        return False
+
+    @property
     def is_repeatable(self) -> bool:
         """Whether the same rows always get the same predictions."""
         return True

@@ -141,6 +141,10 @@ class Sequence(TokenHead):
         return scores
 
     @property
+    def draws(self) -> bool:
+        return bool(self.sampling)
+
+    @property
     def is_repeatable(self) -> bool:
         return not self.sampling or self.sampling.seed is not None
 

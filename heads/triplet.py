@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
+from pandas.util import hash_array
 from pydantic import Field
 
 from ..core.component import Statistics
@@ -16,7 +17,7 @@ from ..core.lazy import Tensor, Tensors, tf
 from ..core.settings import Count, Text
 from ..networks.noise import noise, uniform
 from ..readers.table import Table
-from .classes import class_numbers, has_class
+from .classes import class_key, class_numbers, has_class
 from .head import Arrays, Head
 from .mining import batch_hard, pairwise_distances, semi_hard
 from .retrieval import recall
@@ -101,6 +102,15 @@ class Triplet(Head):
                 * self.has_learned
             )
         return classes
+
+    def targets(self, table: Table, units: Any = None) -> Arrays:
+        """With `units` the rows are a piece, whose classes must match those of other pieces."""
+        if units is None:
+            return super().targets(table)
+        cells, mixed = table.strings(self.label), cast(Any, hash_array)
+        keys = np.array([class_key(word) for word in cells.distinct.to_pylist()], object)
+        labels = (mixed(keys) >> np.uint64(33)).astype(np.int32)[cells.codes]
+        return {"label": labels, "weight": (self.row_weights(table) / units).astype(np.float32)}
 
     def losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         distances = pairwise_distances(tf.math.l2_normalize(logits, axis=1))

@@ -11,12 +11,13 @@ import pyarrow as pa
 from ..core.errors import DataError
 from .cells import shown_marks
 from .delimited import delimited_tables
-from .format import FileFormat
+from .format import LINES, FileFormat
 from .json_lines import json_tables
 from .locations import File
 from .notation import Mark, file_mark
 from .parquet import parquet_bytes, parquet_tables
 from .table import Table
+from .text import text_blocks
 from .tfrecord import tfrecord_tables
 from .workbook import read_workbook
 
@@ -73,6 +74,12 @@ def _tables(
         # Number cells are spelled with points, whatever the sheet shows.
         mark = Mark.POINT if format.decimal_mark == "." else Mark.UNKNOWN
         yield Table(_frame(table, rows, "row", file), origin.name, False, mark)
+    elif format.separator == LINES and format.columns:
+        done = 0
+        for block in text_blocks(file, format.encoding, size):
+            table = pa.table([pa.array(block.splitlines(), pa.large_string())], format.columns)
+            lines = np.arange(done + 1, (done := done + len(table)) + 1)
+            yield Table(_frame(table, lines, "line", file), str(file), False)
     else:
         mark = None
         for table, lines, separator in delimited_tables(file, format, optional, size):

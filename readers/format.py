@@ -14,6 +14,8 @@ from .names import folded
 
 ONE_COLUMN = "\x1f"
 """The separator of a file that has none: a control character that text does not hold."""
+LINES = "\n"
+"""The separator of plain text, which has no header and no quoting: each line is one cell."""
 
 # Text in these is also valid UTF-8, so the setting would never apply.
 _SEVEN_BIT = ("iso2022", "utf-7", "hz", "unicode-escape", "raw-unicode-escape", "idna", "punycode")

@@ -35,7 +35,8 @@ DNN = {
 ONE_STEP = {"epochs": 1, "optimizer": "sgd", "validation_fraction": 0}
 CONFIGS = {
     "dnn": DNN,
-    "pruned": DNN | {"pruning": {"sparsity": 0.5}},
+    "pruned": DNN
+    | {"pruning": {"sparsity": 0.5}, "training": DNN["training"] | {"optimizer": "nadam"}},
     "five rows": {
         "estimator": {"type": "linear", "l2": 0.1},
         "head": {"label": "y"},

@@ -30,6 +30,7 @@ class Lloyd:
         """For each centre: the weight in `sums`, and this epoch's weight and loss."""
         self.count = tf.Variable(0, dtype=tf.int64, trainable=False)
         self.afterwards: list[Callable[[Mapping[int, Tensor]], None]] = []
+        self.masks: dict[int, Tensor] = {}
         self.dense_variables = [layer.centres]
 
     def describe(self) -> str:

@@ -32,6 +32,9 @@ class Optimizer(Component):
     fusable: ClassVar[bool] = False
     """Whether a weight's change depends on its own gradients alone, weight decay aside."""
 
+    moves_jointly: ClassVar[bool] = False
+    """Whether a matrix's step is made from all of its gradients together."""
+
     @classmethod
     def parse(cls, value: object) -> Any:
         if hasattr(value, "apply_gradients"):
@@ -160,6 +163,8 @@ class Nadam(Moments, Dense):
 
 class Muon(Moments, Dense):
     """Orthogonal steps for hidden matrices (Jordan and others, 2024), and AdamW for the rest."""
+
+    moves_jointly = True
 
     type: Literal["muon"] = "muon"
     momentum: Fraction = 0.9

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from ..core.lazy import Tensor, tf
+from ..core.lazy import Tensor, keras, tf
 from .fused import Fused
 from .loss_scale import LossScale
 from .optimizers import Optimizer
@@ -17,6 +18,9 @@ class Step(Protocol):
     afterwards: list[Callable[[Mapping[int, Tensor]], None]]
     """What else acts on the variables after each update. It is told which rows moved in the tables
     of a sparse optimizer, by each table's `id`."""
+
+    masks: dict[int, Tensor]
+    """Which weights are not pruned, by each variable's `id`."""
 
     @property
     def dense_variables(self) -> list[Any]:
@@ -47,7 +51,7 @@ class Group:
     def __init__(
         self, name: str, kind: Optimizer, optimizer: Any, variables: Sequence[Any]
     ) -> None:
-        _update_in_place(optimizer)
+        optimizer.__class__ = _in_place(type(optimizer))
         self.name, self.kind, self.optimizer, self.variables = name, kind, optimizer, variables
         if kind.fusable:
             self.apply = Fused(optimizer, variables).apply
@@ -74,6 +78,7 @@ class GradientStep:
         self.network, self.losses, self.groups = network, losses, groups
         self.scale = LossScale() if scales_loss else None
         self.afterwards: list[Callable[[Mapping[int, Tensor]], None]] = []
+        self.masks: dict[int, Tensor] = {}
 
     def describe(self) -> str:
         """Which optimizer moves which part."""
@@ -103,7 +108,7 @@ class GradientStep:
 
         def move() -> None:
             for group, gradients in pairs:
-                group.apply(gradients)
+                group.apply(self._within_masks(group, gradients))
 
         self.scale.guard(update, move) if self.scale else move()
         touched = {
@@ -115,12 +120,24 @@ class GradientStep:
         for action in self.afterwards:
             action(touched)
 
+    def _within_masks(self, group: Group, gradients: list[Any]) -> list[Any]:
+        """Pruned weights' gradients never shrink, and would crowd out the rest of a joint step."""
+        if not group.kind.moves_jointly:
+            return gradients
+        pairs = zip(map(self.masks.get, map(id, group.variables)), gradients, strict=True)
+        return [g if mask is None else tf.where(mask, g, 0.0) for mask, g in pairs]
 
-def _update_in_place(optimizer: Any) -> None:
-    """Keras would add up the replicas' gradients again, after clipping and outside XLA."""
-    plain = next(kind for kind in type(optimizer).__mro__ if kind.__name__ == "BaseOptimizer")
-    for name in vars(plain):
-        if name.startswith(("_backend_", "_apply_weight_decay", "_overwrite_model")):
-            setattr(optimizer, name, getattr(plain, name).__get__(optimizer))
-    update = optimizer._backend_update_step
-    optimizer._backend_update_step = lambda g, own, rate: update(g, [v.value for v in own], rate)
+
+@functools.cache
+def _in_place(kind: type) -> type:
+    """Keras would add up the replicas' gradients again, after clipping and outside XLA.
+
+    The plain methods go in below the optimizer's own class, which may extend them as Nadam does.
+    """
+    plain: Any = next(each for each in kind.__mro__ if each.__name__ == "BaseOptimizer")
+    starts = ("_backend_", "_apply_weight_decay", "_overwrite_model")
+    methods = {name: method for name, method in vars(plain).items() if name.startswith(starts)}
+    methods["_backend_update_step"] = lambda self, gradients, variables, rate: (
+        plain._backend_update_step(self, gradients, [v.value for v in variables], rate)
+    )
+    return type(kind.__name__, (kind, type("InPlace", (keras.optimizers.Optimizer,), methods)), {})

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
 
-from ..core.atomic import writing_file
+from ..core.atomic import locked, writing_file
 from ..core.document import dump
 from ..core.errors import ModelError, listing
 from ..core.extras import needs
@@ -40,22 +38,16 @@ class StudyFolder:
     @contextlib.contextmanager
     def open(cls, path: Path, resume: bool, overwrite: bool) -> Iterator[StudyFolder]:
         """Lock the folder, unless it holds something that may not be replaced."""
-        lock = filelock.FileLock(path / _LOCK)
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            names = [re.sub(r"^\.(.*)\.\w{8}\.partial$", r"\1", e.name) for e in path.iterdir()]
+
+        def check(names: list[str]) -> None:
             if JOURNAL not in names and (foreign := [name for name in names if name not in _OWN]):
                 raise ModelError(f"{path} is for a study, and holds {listing(foreign)}; move that")
-            held = lock.acquire(timeout=0)
-        except filelock.Timeout:
-            raise ModelError(
-                f"another search is writing {path}; wait for it, or choose another path"
-            ) from None
-        except OSError as error:
-            raise ModelError(f"cannot write {path}: {error.strerror or error}") from None
+
+        held = locked(path, _LOCK, "search", check)
         try:
-            with held:
-                if {JOURNAL, TRIALS, BEST} & set(names) and not (resume or overwrite):
+            with held as lock:
+                has_study = any((path / name).exists() for name in (JOURNAL, TRIALS, BEST))
+                if has_study and not (resume or overwrite):
                     raise ModelError(
                         f"{path} holds a study; pass --resume to go on with it, or --overwrite to "
                         "start anew (resume=True or overwrite=True in Python)"

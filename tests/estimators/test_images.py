@@ -145,4 +145,18 @@ def test_a_refit_finds_each_files_own_images(tmp_path):
 def test_a_linear_model_refuses_images(estimator):
     with pytest.raises(hw.ConfigError, match=r"features\.photo: .* reads no images"):
         quick(TEST, estimator=estimator, features={"photo": "image"})
-    assert list(quick(TEST.assign(x=TEST.index % 5)).config["features"]) == ["x"]
+    assert list(quick(TEST).config["features"]) == ["number"]
+
+
+def test_an_image_in_neither_part_is_refused():
+    estimator = {"type": "wide_deep", "deep": ["number"]}
+    with pytest.raises(hw.ConfigError, match="neither"):
+        quick(TEST, estimator=estimator)
+
+
+def test_an_image_can_be_the_context_of_a_sequence():
+    frame = TEST[:20].assign(word="a b", y="c d")
+    features = {"photo": {"type": "image", "filters": [2]}, "word": "text"}
+    estimator = {"type": "seq2seq", "units": 4, "encoder": {"type": "gru", "layers": 1}}
+    model = quick(frame, estimator=estimator, features=features, training={"epochs": 1})
+    assert len(model.predict(frame)) == 20

@@ -116,6 +116,8 @@ def test_a_text_file_has_a_text_on_each_line(tmp_path, stream):
     model = hw.Skipgram(**settings).fit(tmp_path / "corpus.txt", verbose=False)
     assert {"first", "line", "it", "second"} <= set(model.vectors.index)
     assert len(model.predict(tmp_path / "corpus.txt")) == 18
+    (tmp_path / "odd.txt").write_text('text\n"it\n\n1\nit"\n' + "it " * 60_000)
+    assert len(model.predict(tmp_path / "odd.txt")) == 6
 
 
 @pytest.mark.parametrize("threshold", [-0.1, 1.5])

@@ -251,3 +251,10 @@ def test_an_ensemble_of_the_richer_family_wins_where_called_for(label, plain, ri
     model.export(tmp_path / "export")
     served = call_signature(tmp_path / "export", test)["samples"].reshape(len(test), -1)
     np.testing.assert_allclose(served, predictions.filter(like="sample_"), 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize(("seed", "independent"), [(None, True), (1, False)])
+def test_seeded_samples_keep_a_server_from_batching(tmp_path, seed, independent):
+    frame = pd.DataFrame({"x": np.arange(30) % 7, "y": np.arange(30.0)})
+    model = quick(frame, head={"type": "distribution", "samples": 2, "seed": seed})
+    assert model.export(tmp_path / "export")["independent_rows"] is independent
