@@ -178,8 +178,6 @@ def cmudict(options: Any) -> Models:
 
     yield "unpruned", lambda seed: measure(None, seed)
     yield "70% of weights", lambda seed: measure({"sparsity": 0.7}, seed)
-    kernels = {"sparsity": 0.7, "ranking": "global", "layers": ["kernel"]}
-    yield "70% of kernels, global", lambda seed: measure(kernels, seed)
 
 
 TASKS = {"letter": letter, "fashion": fashion, "clicks": tables, "cnn": cnn, "cmudict": cmudict}
@@ -190,7 +188,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("tasks", nargs="+", choices=TASKS)
     parser.add_argument("--fashion", type=Path)
-    parser.add_argument("--fashion-epochs", type=int, default=6)
+    parser.add_argument("--fashion-epochs", type=int, default=12)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", default="", help="a pattern for the models' names")
     options = parser.parse_args()

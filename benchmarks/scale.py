@@ -44,7 +44,7 @@ def trained(folder: Path, millions: int, *arguments: str) -> tuple[Finished, pd.
 
 def streaming(folder: Path) -> None:
     """Time and peak memory by size."""
-    for millions, stream in ((2, "false"), (2, "true"), (20, "true")):
+    for millions, stream in [(2, "false"), (2, "true")] * 3 + [(20, "true")]:
         setting = "--set", f"data.stream={stream}"
         run, history = trained(folder, millions, *setting)
         rate = millions * MILLION / history.seconds.iloc[-1]

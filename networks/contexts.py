@@ -69,7 +69,7 @@ class Pairs:
     def __call__(self, rows: Tensor, shift: Tensor, key: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's summed loss, from its token at `shift` on, and its pairs' summed weight."""
         ids, texts = self._kept(tf.gather(rows, shift + tf.range(STRETCH), axis=1), key)
-        size, shared = ids.shape[1], math.ceil(2.4 * self.negatives)
+        size, shared = ids.shape[1], math.ceil(6.4 * self.negatives)
         # A window of random width, as word2vec has it, reaches a word with this chance.
         apart = np.abs(np.arange(size)[:, None] - np.arange(size))
         reach = np.where(apart, np.maximum(1 - (apart - 1) / self.window, 0), 0).astype(np.float32)

@@ -183,7 +183,8 @@ class Trainer:
         self.loop.notes.add(f"Resumed at step {self.clock.step:,}, in epoch {self.place.epoch:,}")
 
     def _check_finite(self) -> None:
-        if not all(tf.reduce_sum(v).numpy() * 0 == 0 for v in self.network.trainable_variables):
+        """A sparse table is too large to read each time. Its NaNs show in the loss or on saving."""
+        if not all(tf.reduce_sum(v).numpy() * 0 == 0 for v in self.loop.step.dense_variables):
             raise _diverged(self.place.epoch)
 
 
