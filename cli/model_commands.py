@@ -57,7 +57,7 @@ def predict(
         click.echo(f"Wrote {sum(sizes):,} predictions to {output}", err=True)
         return
     for text in delimited(frames):
-        click.echo(printable(text) if sys.stdout.isatty() else text.encode(), nl=False)
+        click.echo(printable(text.decode()) if sys.stdout.isatty() else text, nl=False)
 
 
 @click.command()

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 
 from ..core.atomic import writing_file
@@ -18,8 +21,9 @@ from .compression import writing_bytes
 from .files import JSON_LINES, PARQUET, TFRECORD, WORKBOOKS
 from .json_lines import json_lines
 from .locations import find, form_of
+from .notation import pc
 
-_BATCH_ROWS = 100_000
+_BATCH_CELLS = 2_000_000
 _SHEET_ROWS = 1 << 20
 
 
@@ -46,9 +50,7 @@ def write(frames: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
             for frame in frames:
                 stream.writelines(json_lines(_arrow(frame)))
         else:
-            stream.writelines(
-                t.encode() for t in delimited(frames, "\t" if form == ".tsv" else ",")
-            )
+            stream.writelines(delimited(frames, "\t" if form == ".tsv" else ","))
 
 
 def refuse_overwriting(data: object, path: Path) -> None:
@@ -58,16 +60,42 @@ def refuse_overwriting(data: object, path: Path) -> None:
         raise DataError(f"{path} is the input; write to another file")
 
 
-def delimited(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterable[str]:
-    """Rows as CSV or TSV text that reads back unchanged."""
+def delimited(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterable[bytes]:
+    """Rows as CSV or TSV that reads back unchanged. Text is quoted only in batches that need it."""
     header = True
     for frame in frames:
-        for start in range(0, len(frame) or 1, _BATCH_ROWS):
-            rows = frame.iloc[start : start + _BATCH_ROWS]
-            # A cell is quoted for the characters of the line end, so only CRLF protects a lone CR.
-            text = rows.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
-            yield text.replace("\r\n", "\n") if text.count("\r") == len(rows) + header else text
+        names, step = [*map(str, frame.columns)], max(_BATCH_CELLS // frame.shape[1], 1)
+        for start in range(0, len(frame) or 1, step):
+            columns = [_printable(cells) for _, cells in frame.iloc[start : start + step].items()]
+            texts = [column for column in columns if pa.types.is_large_string(column.type)]
+            is_blank = (
+                len(columns) == 1 and columns[0].null_count > 0
+            )  # a reader might skip the line
+            options = pyarrow.csv.WriteOptions(
+                include_header=header,
+                delimiter=separator,
+                quoting_header=_quoting([pa.array(names)], separator),
+                quoting_style="needed" if is_blank else _quoting(texts, separator),
+            )
+            columns = [columns[0].cast(pa.large_string()).fill_null("")] if is_blank else columns
+            pyarrow.csv.write_csv(pa.table(columns, names), sink := io.BytesIO(), options)
+            yield sink.getvalue()
             header = False
+
+
+def _printable(cells: pd.Series) -> pa.Array:
+    """Arrow prints fractions ten times as fast, but would drop the `.0` of a label."""
+    if cells.dtype in (np.float32, np.float64) and (np.nan_to_num(cells.to_numpy()) % 1).any():
+        return pa.array(cells, from_pandas=True)
+    text = pa.array(
+        cells.astype(object).map(str, "ignore").astype(object), pa.large_string(), from_pandas=True
+    )
+    return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def _quoting(texts: list[pa.Array], separator: str) -> Any:
+    found = (pc.any(pc.match_substring_regex(text, f'[{separator}"\r\n]')) for text in texts)
+    return "needed" if any(each.as_py() for each in found) else "none"
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:
