@@ -68,9 +68,8 @@ def delimited(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterable[
         for start in range(0, len(frame) or 1, step):
             columns = [_printable(cells) for _, cells in frame.iloc[start : start + step].items()]
             texts = [column for column in columns if pa.types.is_large_string(column.type)]
-            is_blank = (
-                len(columns) == 1 and columns[0].null_count > 0
-            )  # a reader might skip the line
+            # Other readers would skip a blank line.
+            is_blank = len(columns) == 1 and columns[0].null_count > 0
             options = pyarrow.csv.WriteOptions(
                 include_header=header,
                 delimiter=separator,
@@ -84,7 +83,7 @@ def delimited(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterable[
 
 
 def _printable(cells: pd.Series) -> pa.Array:
-    """Arrow prints fractions ten times as fast, but would drop the `.0` of a label."""
+    """Arrow prints fractions far faster, but would drop the `.0` of a label."""
     if cells.dtype in (np.float32, np.float64) and (np.nan_to_num(cells.to_numpy()) % 1).any():
         return pa.array(cells, from_pandas=True)
     text = pa.array(
