@@ -27,6 +27,13 @@ ENCODERS = {
 rng = np.random.default_rng(0)
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    """Each test draws the same numbers, whichever ran before it."""
+    rng.bit_generator.state = np.random.default_rng(1).bit_generator.state
+    keras.utils.set_random_seed(0)
+
+
 def normal(*shape):
     return tf.constant(rng.normal(size=shape), tf.float32)
 
@@ -166,8 +173,6 @@ def test_bfloat16_products_are_near_float32_ones(sizes):
 
 
 def test_the_parts_train_in_a_keras_model_of_ones_own(tmp_path):
-    keras.utils.set_random_seed(0)
-    rng = np.random.default_rng(0)
     sources = rng.integers(1, SIZE, (256, 4)) * (np.arange(4) < rng.integers(1, 5, (256, 1)))
     targets = np.pad(sources, [(0, 0), (0, 1)])
     inputs = [keras.Input((None,), dtype="int32") for _ in range(2)]
