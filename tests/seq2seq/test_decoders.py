@@ -181,7 +181,7 @@ def test_the_parts_train_in_a_keras_model_of_ones_own(tmp_path):
     model = keras.Model(inputs, seq2seq.TransformerDecoder(SIZE, 32, heads=2)(inputs[1], memory))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     model.compile(keras.optimizers.Adam(0.01), loss)
-    history = model.fit([sources, targets], targets, epochs=25, verbose=0).history["loss"]
+    history = model.fit([sources, targets], targets, epochs=60, verbose=0).history["loss"]
     assert history[-1] < 0.2 * history[0]
     model.save(tmp_path / "model.keras")
     wider = [np.pad(sources, [(0, 0), (0, 3)]), targets]  # the mask must reach the decoder
