@@ -8,14 +8,11 @@ TABLES holds the folders `movielens`, `yeast`, `sms` and `california`, each with
 
 from __future__ import annotations
 
-import argparse
-import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scoring import Contenders, Scores, print_means
 from sklearn import ensemble, linear_model, metrics
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -25,9 +22,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 
 import headwater as hw
-
-Scores = dict[str, float]
-Contenders = dict[str, Callable[[int], Scores]]
 
 
 def fitted(train: pd.DataFrame, seed: int, **config: Any) -> Any:
@@ -120,15 +114,4 @@ def california(train: pd.DataFrame, test: pd.DataFrame) -> Contenders:
 
 if __name__ == "__main__":
     tasks = {task.__name__: task for task in (movielens, yeast, sms, california)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", type=Path)
-    parser.add_argument("names", nargs="*")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    for name in options.names or tasks:
-        parts = (pd.read_csv(options.tables / name / f"{p}.csv.gz") for p in ("train", "test"))
-        for contender, run in tasks[name](*parts).items():
-            start = time.perf_counter()
-            means = pd.DataFrame(map(run, range(options.seeds))).mean().round(4).to_dict()
-            seconds = (time.perf_counter() - start) / options.seeds
-            print(f"{name:11}{contender:16}{means}  {seconds:.1f} s", flush=True)
+    print_means(__doc__, {name: (task, name) for name, task in tasks.items()})

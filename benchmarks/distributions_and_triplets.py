@@ -7,22 +7,17 @@ TABLES holds the folders `california` and `letter`, each with `train.csv.gz` and
 
 from __future__ import annotations
 
-import argparse
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scoring import Contenders, Scores, print_means
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 import headwater as hw
-
-Scores = dict[str, float]
-Contenders = dict[str, Callable[[int], Scores]]
 
 
 def fitted(train: pd.DataFrame, seed: int, **head: Any) -> Any:
@@ -78,16 +73,4 @@ if __name__ == "__main__":
         "places": (places, "california"),
         "letters": (letters, "letter"),
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", type=Path)
-    parser.add_argument("names", nargs="*")
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    for name in options.names or tasks:
-        task, folder = tasks[name]
-        parts = (pd.read_csv(options.tables / folder / f"{p}.csv.gz") for p in ("train", "test"))
-        for contender, run in task(*parts).items():
-            start = time.perf_counter()
-            means = pd.DataFrame(map(run, range(options.seeds))).mean().round(4).to_dict()
-            seconds = (time.perf_counter() - start) / options.seeds
-            print(f"{name:9}{contender:21}{means}  {seconds:.1f} s", flush=True)
+    print_means(__doc__, tasks)
